@@ -1,0 +1,56 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+"""The options that every module which talks to a cluster takes."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  kubeconfig:
+    description:
+      - A kubeconfig on the host, as a path, a list of paths (or paths joined by C(:)) to merge as
+        kubectl does, or its content as a dictionary.
+      - Without it and without O(server), E(KUBECONFIG) is used, then C(~/.kube/config), then the
+        admin files of kubeadm, OpenShift, k3s and RKE2. A file that is not there yet is waited for.
+    type: raw
+  context:
+    description: The kubeconfig's context to use instead of its current one.
+    type: str
+  server:
+    description:
+      - The API server's URL. It replaces the kubeconfig's.
+      - With O(token) or O(client_cert) and no O(kubeconfig), no kubeconfig is read.
+    type: str
+  ca_cert:
+    description: The CA certificates that the server's must chain to, as a path or as PEM.
+    type: str
+  client_cert:
+    description: A client certificate, with any chain, as a path or as PEM.
+    type: str
+  client_key:
+    description: The key of O(client_cert), as a path or as PEM.
+    type: str
+  token:
+    description: A bearer token. It replaces the kubeconfig's credentials.
+    type: str
+  validate_certs:
+    description: Whether to check the server's certificate. Unset, the kubeconfig decides.
+    type: bool
+  tls_server_name:
+    description: The name to ask for and to expect in the server's certificate.
+    type: str
+  timeout:
+    description: Seconds for the whole task, waiting included. With V(0), everything is tried once.
+    type: float
+    default: 180
+"""
+
+    ONCE = r"""
+options:
+  once:
+    description:
+      - Run on one host only, and give the others its result, unchanged. Use it when all hosts of
+        the task belong to one cluster.
+      - Without it every host runs, but one at a time may write, so the others find nothing to do.
+    type: bool
+    default: false
+"""

@@ -1,0 +1,165 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (see LICENSE)
+"""Runs on the host: finds the core in an owner-only cache, loads it and calls it.
+
+Standard library only, and Python 3.6. Imports that only a cache miss needs are made late.
+"""
+
+import binascii
+import hashlib
+import json
+import os
+import sys
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+
+DOCUMENTATION = r"""
+module: runner
+short_description: Load Muster's core on a host (internal)
+description:
+  - The other modules of this collection run through this one. Do not call it from a task.
+author: Muster maintainers (@muster)
+"""
+
+EXAMPLES = r"""
+- name: Call a module, which calls the runner
+  muster.cluster.kube_wait:
+"""
+
+# Ansible puts the arguments here, which spares the host an AnsiballZ archive.
+ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
+
+STALE_AFTER_SECONDS = 30 * 86400
+
+
+def architecture() -> str:
+    machine = os.uname().machine
+    return machine if sys.maxsize > 2**32 else machine + " (32-bit Python)"
+
+
+def platform() -> "dict[str, str]":
+    try:
+        libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
+    except (OSError, ValueError):
+        libc = ""
+    return {"system": os.uname().sysname, "architecture": architecture(), "libc": libc}
+
+
+def cache_directories() -> "list[str]":
+    """Where the cache may be. A place that allows execution comes before one that does not."""
+    home = os.path.expanduser("~")
+    places = {"/var/tmp": "muster-" + str(os.geteuid())}
+    # Under become, HOME can still be the login user's.
+    if os.access(home, os.X_OK) and os.stat(home).st_uid == os.geteuid():
+        places[home] = ".cache/muster"
+    no_exec = getattr(os, "ST_NOEXEC", 0)
+    roots = sorted(
+        filter(os.path.isdir, places),
+        key=lambda root: (os.statvfs(root).f_flag & no_exec, root != home),
+    )
+    return [os.path.join(root, places[root]) for root in roots]
+
+
+def is_private(status: os.stat_result) -> bool:
+    return status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
+def open_cached(digest: str) -> "tuple[int, bytes] | None":
+    """The open file and its content, if an intact copy is cached where only we can write."""
+    for directory in cache_directories():
+        try:
+            if not is_private(os.lstat(directory)):
+                continue
+            path = os.path.join(directory, digest + ".so")
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            with open(descriptor, "rb", closefd=False) as file:
+                content = file.read() if is_private(os.fstat(descriptor)) else b""
+        except OSError:
+            continue
+        if hashlib.sha256(content).hexdigest() == digest:
+            return descriptor, content
+        os.close(descriptor)
+    return None
+
+
+def store(digest: str, content: bytes) -> None:
+    """Caches the library in the first place that takes it, and drops old releases there."""
+    import tempfile
+    import time
+
+    for directory in cache_directories():
+        try:
+            os.makedirs(directory, 0o700, exist_ok=True)
+            if not is_private(os.lstat(directory)):
+                continue
+            for entry in os.scandir(directory):
+                if time.time() - entry.stat().st_mtime > STALE_AFTER_SECONDS:
+                    os.unlink(entry.path)
+            with tempfile.TemporaryDirectory(dir=directory) as scratch:
+                partial = os.path.join(scratch, "partial")
+                with open(os.open(partial, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.rename(partial, os.path.join(directory, digest + ".so"))
+            return
+        except OSError:
+            continue
+
+
+def in_memory(content: bytes) -> int:
+    if hasattr(os, "memfd_create"):
+        descriptor = os.memfd_create("muster")
+    else:
+        import ctypes
+
+        # Python before 3.8 and glibc before 2.27 have no wrapper for this call.
+        number = {"x86_64": 319, "aarch64": 279}[architecture()]
+        descriptor = ctypes.CDLL(None).syscall(number, b"muster", 1)
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(content)
+    return descriptor
+
+
+def load(descriptor: int) -> object:
+    # Loading by descriptor gets the very file that was checked.
+    path = "/proc/self/fd/" + str(descriptor)
+    loader = ExtensionFileLoader("_core", path)
+    core = loader.create_module(ModuleSpec("_core", loader, origin=path))
+    loader.exec_module(core)
+    return core
+
+
+def load_anyhow(cached: "tuple[int, bytes] | None", content: bytes) -> object:
+    if cached:
+        try:
+            return load(cached[0])
+        except ImportError:
+            content = cached[1]  # A noexec mount or SELinux forbids the file, but not a copy.
+    return load(in_memory(content))
+
+
+def run(arguments: "dict[str, str]") -> str:
+    digest = dict(entry.split(":") for entry in arguments["digests"].split()).get(architecture())
+    cached = open_cached(digest) if digest else None
+    content = b""
+    if not cached:
+        if not digest or not arguments.get("library"):
+            return json.dumps({"muster_platform": platform()})
+        import zlib
+
+        content = zlib.decompress(binascii.a2b_base64(arguments["library"]))
+        store(digest, content)
+        cached = open_cached(digest)
+    try:
+        core = load_anyhow(cached, content)
+    except (ImportError, OSError) as error:
+        return json.dumps({"muster_platform": dict(platform(), error=str(error))})
+    if not arguments.get("task"):
+        return json.dumps({"cached": bool(cached)})
+    request = binascii.a2b_base64(arguments["request"]).decode()
+    return str(core.call(arguments["task"], request))  # type: ignore[attr-defined]
+
+
+if __name__ == "__main__":
+    # Python 3.6 under the C locale would print ASCII only.
+    sys.stdout.buffer.write(run(json.loads(ARGUMENTS)).encode() + b"\n")

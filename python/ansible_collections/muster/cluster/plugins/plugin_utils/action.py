@@ -1,0 +1,108 @@
+"""The base of every action plugin: check the options, then run the core's task on the host."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from typing import Any, ClassVar
+
+from ansible import context
+from ansible.plugins.action import ActionBase
+
+from . import single_master
+from .failure import Failure, Result
+from .options import validate
+from .slices import Slices
+from .transport import Transport
+from .turns import Turns
+
+# Masters reach one cluster in different ways, so these do not make two calls different.
+CONNECTION_OPTIONS = {
+    *("kubeconfig", "context", "server", "ca_cert", "client_cert", "client_key", "token"),
+    *("validate_certs", "tls_server_name", "timeout"),
+}
+DEFAULT_TIMEOUT = 180.0
+
+
+class HostAction(ActionBase):
+    """Runs the core's task `module` on each host by itself."""
+
+    module: ClassVar[str]
+    spec: ClassVar[dict[str, Any]]
+
+    _supports_async = True
+    _supports_check_mode = True
+
+    def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """What the core is given. Override it to add what only the controller knows."""
+        return validate(self.spec, self._task.args)
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        transport = Transport(self, task_vars)
+        background = bool(self._task.async_val) and not self._connection.has_native_async
+        try:
+            result = self._run(transport, task_vars, background)
+        except Failure as failure:
+            result = self.failed(failure, task_vars)
+        finally:
+            if not background:
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+        if transport.facts:
+            result["ansible_facts"] = {**result.get("ansible_facts", {}), **transport.facts}
+        return result
+
+    def failed(self, failure: Failure, task_vars: dict[str, Any]) -> Result:
+        """The result of a task that never reached the core."""
+        return failure.result
+
+    def _run(self, transport: Transport, task_vars: dict[str, Any], background: bool) -> Result:
+        options = self.options(task_vars)
+        request = {
+            "args": options,
+            "check_mode": bool(self._task.check_mode or self._play_context.check_mode),
+            "diff": bool(self._task.diff or self._play_context.diff),
+        }
+        if background:
+            if options.get("once"):
+                raise Failure.arguments("once cannot share a result that async has yet to bring.")
+            return transport.call(self.module, request, background=True)
+        host = task_vars["inventory_hostname"]
+        slices = Slices(transport, self.module, request, host, bool(self._task.no_log))
+        return self._drive(slices, options, task_vars)
+
+    def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        return slices.to_the_end()
+
+
+class WritingAction(HostAction):
+    """Runs a task that writes to a cluster, so that one of its hosts does the writing."""
+
+    def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        host = task_vars["inventory_hostname"]
+        batch = task_vars.get("ansible_play_batch") or [host]
+        timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
+        work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
+        with closing(Turns([self._place(), work], host)) as turns:
+            if options.get("once"):
+                return single_master.once(slices, turns, timeout, self._blocks_others(task_vars))
+            return single_master.one_writer(slices, turns, timeout, batch)
+
+    def _place(self) -> list[str]:
+        """Which task this is. An included task has a new id in each batch, but keeps its line."""
+        place, node = [], self._task
+        while node is not None:
+            if hasattr(node, "action"):
+                place.append(node.get_path())
+            play = getattr(node, "_play", None)
+            if play is not None:
+                place.append(play._uuid)
+            node = node._parent
+        return place
+
+    def _blocks_others(self, task_vars: dict[str, Any]) -> bool:
+        """Whether a later host is sure to run this task, but only once this one has returned."""
+        batch = task_vars.get("ansible_play_batch", [])
+        alone = 1 in (context.CLIARGS.get("forks"), self._task.throttle, len(batch))
+        later = task_vars["inventory_hostname"] in task_vars.get("ansible_play_hosts", [])[:-1]
+        return alone and later and not (self._task.when or self._task.run_once)

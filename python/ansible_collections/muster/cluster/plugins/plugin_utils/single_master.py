@@ -1,0 +1,117 @@
+"""The two ways in which many hosts write as one. docs/single-master.md tells the rules."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from .failure import Failure, Result
+from .slices import Reply, Slices
+from .turns import Turns
+
+# How long a host that has no server yet keeps the others waiting.
+SHORT_SLICE = 1.5
+# How long a server may stay down after another master has done the work: in a cluster that was
+# up, and in one that was still starting.
+GRACE = 8.0
+GRACE_WHILE_STARTING = 30.0
+# Past the timeout by this much, the host whose turn it is counts as hung.
+OVERDUE = 15.0
+
+
+def one_writer(slices: Slices, turns: Turns, timeout: float, batch: list[str]) -> Result:
+    """Every host runs the task, but only one at a time may write."""
+    began = time.time()
+    length = SHORT_SLICE if len(batch) > 1 else None
+    holding = not turns.has("done") and _take_or_wait(slices, turns, timeout)
+    waited = False
+    while True:
+        reply = slices.next(length, out_of_turn=not holding)
+        if reply.final:
+            if not reply.result.get("failed"):
+                grace = GRACE_WHILE_STARTING if waited else GRACE
+                turns.post("done", {"cluster": reply.cluster, "at": time.time(), "grace": grace})
+            return reply.result
+        if reply.wants_turn:
+            holding = _take_or_wait(slices, turns, timeout)
+            continue
+        if reply.unreached or not reply.result.get("changed"):
+            holding = False
+            turns.release()
+        waited = waited or reply.unreached
+        peer = _outlasted_by(reply, turns, batch, began)
+        if peer:
+            reply.result["msg"] += (
+                f" {peer} has done this task on a cluster with the same CA, so this host stopped "
+                "waiting. With once: true it would have been passed over."
+            )
+            return reply.result
+
+
+def _take_or_wait(slices: Slices, turns: Turns, timeout: float) -> bool:
+    """Takes a free turn. Otherwise waits for the writer, after which there may be nothing to do."""
+    if turns.take():
+        return True
+    # The server still guards each write, so it is safe to go past a hung host.
+    hung = not turns.take(timeout + OVERDUE - slices.elapsed)
+    turns.release()
+    return hung
+
+
+def _outlasted_by(reply: Reply, turns: Turns, batch: list[str], began: float) -> str | None:
+    """The master that finished long enough ago to show that this one's server is not coming."""
+    if reply.cluster is None or reply.result.get("stage") not in ("dns", "tcp", "tls"):
+        return None
+    for note in turns.read("done"):
+        same = note["cluster"] == reply.cluster and note["host"] in batch
+        if same and time.time() > max(note["at"], began) + note["grace"]:
+            return str(note["host"])
+    return None
+
+
+def once(slices: Slices, turns: Turns, timeout: float, blocks_others: bool) -> Result:
+    """One host runs the task and the others take its result.
+
+    `blocks_others` says that hosts are still to come which cannot start before this one returns.
+    """
+    while True:
+        turns.take(timeout + OVERDUE - slices.elapsed)
+        for note in turns.read("result"):
+            return dict(note["result"], changed=False)
+        reply = _run_while_reached(slices, turns)
+        if not reply.unreached:
+            return _share(reply.result, turns)
+        _pass_over(turns, reply.result["cause"], reply.result["msg"])
+        if reply.final:
+            return dict(reply.result, passed_over=turns.read("passed"))
+        if blocks_others and slices.elapsed > GRACE:
+            warning = f"{turns.host} left this task to the next host: {reply.result['msg']}"
+            return {"objects": [], "passed_over": turns.read("passed"), "warnings": [warning]}
+        turns.give_way()
+
+
+def _run_while_reached(slices: Slices, turns: Turns) -> Reply:
+    try:
+        reply = slices.next(SHORT_SLICE)
+        while not reply.final and not reply.unreached:
+            reply = slices.next()
+    except AnsibleConnectionFailure as error:
+        _pass_over(turns, "host_unreachable", str(error))
+        raise
+    except Failure as failure:
+        return Reply(failure.result, unreached=True)
+    return reply
+
+
+def _pass_over(turns: Turns, cause: str, msg: str) -> None:
+    turns.post("passed", {"cause": cause, "msg": msg})
+
+
+def _share(result: Result, turns: Turns) -> Result:
+    others = [note for note in turns.read("passed") if note["host"] != turns.host]
+    result.update(ran_on=turns.host, passed_over=others)
+    shared: dict[str, Any] = {k: v for k, v in result.items() if k not in ("diff", "warnings")}
+    turns.post("result", {"result": shared})
+    return result

@@ -1,0 +1,77 @@
+"""Runs a task on a host slice by slice, and prints between slices what it is waiting for."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, NamedTuple
+
+from ansible.utils.display import Display
+
+from .failure import Result
+from .transport import Transport
+
+# A slice may overrun by one stalled request, and a wait must print at least every 15 s.
+LONG_SLICE = 7.0
+REPEAT_AFTER = 6.0
+
+
+class Reply(NamedTuple):
+    result: Result
+    cluster: str | None = None  # The same for hosts that trust the same CA.
+    paused: bool = False
+    wants_turn: bool = False
+    unreached: bool = False  # No working API server could be reached from this host.
+
+    @property
+    def final(self) -> bool:
+        return not (self.paused or self.wants_turn)
+
+
+class Slices:
+    def __init__(
+        self, transport: Transport, task: str, request: dict[str, Any], label: str, no_log: bool
+    ) -> None:
+        self._transport = transport
+        self._task = task
+        self._request = request
+        self._label = label
+        self._no_log = no_log
+        self._started = self._shown_at = time.monotonic()
+        self._shown: list[str | None] | None = None
+        self._so_far: Result = {}
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def next(self, length: float | None = None, out_of_turn: bool = False) -> Reply:
+        request = {
+            **self._request,
+            "slice": {"elapsed": self.elapsed, "length": length or LONG_SLICE, "shown": self._shown},
+            "out_of_turn": out_of_turn,
+            "so_far": self._so_far,
+        }
+        result = self._transport.call(self._task, request)
+        reply = Reply(result, **result.pop("muster_slice", {}))
+        if reply.paused:
+            self._so_far = result
+            self._show(result)
+        return reply
+
+    def to_the_end(self) -> Result:
+        while True:
+            reply = self.next()
+            if reply.final:
+                return reply.result
+
+    def _show(self, waiting: Result) -> None:
+        stage, cause = waiting.get("stage"), waiting["cause"]
+        if [stage, cause] == self._shown and time.monotonic() - self._shown_at < REPEAT_AFTER:
+            return
+        self._shown, self._shown_at = [stage, cause], time.monotonic()
+        where = f" at stage {stage}" if stage else ""
+        evidence = "" if self._no_log else f": {waiting['msg']}"
+        # On stderr, so that the json callback's output stays JSON.
+        Display().display(
+            f"WAITING: [{self._label}] {self.elapsed:.0f} s{where}, {cause}{evidence}", stderr=True
+        )

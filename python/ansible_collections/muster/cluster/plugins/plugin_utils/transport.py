@@ -1,0 +1,100 @@
+"""Gets a request to the core on a host, and the library too when the host lacks it."""
+
+from __future__ import annotations
+
+import base64
+import re
+from typing import Any
+
+from .failure import Failure, Result
+from .libraries import LIBRARIES, encode
+
+RUNNER = "muster.cluster.runner"
+OLDEST_GLIBC = (2, 17)
+NEEDS = "A host needs Linux, glibc 2.17 or later and Python 3.6 or later."
+DELEGATE = "or run the task from another host with delegate_to."
+
+
+class Transport:
+    def __init__(self, action: Any, task_vars: dict[str, Any]) -> None:
+        self._action = action
+        self._task_vars = task_vars
+        self._library = ""  # Set while the host cannot keep a copy.
+        # Ansible hands over a discovered interpreter with one result only.
+        self.facts: dict[str, Any] = {}
+
+    def call(self, task: str, request: dict[str, Any], background: bool = False) -> Result:
+        # Encoded, because Ansible rewrites some words wherever they stand in a module's text.
+        arguments = {"task": task, "request": base64.b64encode(encode(request).encode()).decode()}
+        if not background:
+            return self._deliver(arguments)
+        # A job in the background could not ask for the library.
+        if self._deliver({}).get("cached"):
+            self._library = ""
+        return self._execute(arguments, background=True)
+
+    def _deliver(self, arguments: dict[str, str]) -> Result:
+        result = self._execute(arguments)
+        if "muster_platform" in result:
+            platform = result["muster_platform"]
+            _check(platform)
+            self._library = LIBRARIES[platform["architecture"]].packed()
+            result = self._execute(arguments)
+        if "muster_platform" in result:
+            _check({"error": "it did not arrive", **result["muster_platform"]})
+        if result.get("failed") and "cause" not in result:
+            raise _crash(result)
+        return result
+
+    def _execute(self, arguments: dict[str, str], background: bool = False) -> Result:
+        digests = " ".join(f"{name}:{library.digest}" for name, library in LIBRARIES.items())
+        result: Result = self._action._execute_module(
+            module_name=RUNNER,
+            module_args={**arguments, "digests": digests, "library": self._library},
+            task_vars=self._task_vars,
+            wrap_async=background,
+        )
+        self.facts.update(result.pop("ansible_facts", {}))
+        return result
+
+
+def _unsupported(lack: str, remedy: str) -> Failure:
+    return Failure("host_unsupported", f"{lack} {NEEDS}", f"{remedy}, {DELEGATE}")
+
+
+def _check(platform: dict[str, str]) -> None:
+    """Raises if the host that described itself so cannot run the core."""
+    libc = tuple(map(int, re.findall(r"\d+", platform["libc"])[:2]))
+    if platform["system"] != "Linux":
+        raise _unsupported(f"This host runs {platform['system']}.", "Use a Linux host")
+    if platform["architecture"] not in LIBRARIES:
+        raise _unsupported(
+            f"This host's architecture is {platform['architecture']}, and this copy of Muster "
+            f"was built for {' and '.join(LIBRARIES) or 'none'}.",
+            "Install a Muster release, which carries x86_64 and aarch64",
+        )
+    if libc < OLDEST_GLIBC:
+        found = platform["libc"] or "a C library that is not glibc"
+        raise _unsupported(f"This host has {found}.", "Use a distribution with a newer glibc")
+    if "error" in platform:
+        raise _unsupported(
+            f"This host ({platform['libc']}) cannot load Muster's core: {platform['error']}.",
+            "Let the user run files from ~/.cache or /var/tmp, with /proc mounted",
+        )
+
+
+def _crash(result: Result) -> Failure:
+    """Explains a runner that gave no result."""
+    output = f"{result.get('module_stderr', '')}{result.get('module_stdout', '')}".strip()
+    remedy = "Install Python 3.6 or later and point ansible_python_interpreter at it"
+    if "SyntaxError" in output:
+        return _unsupported("This host's Python is too old.", remedy)
+    if result.get("rc") in (126, 127):
+        return _unsupported(f"This host's Python did not start ({output[-200:]}).", remedy)
+    return Failure(
+        "host_unreachable",
+        f"The task ended on the host without a result (exit status {result.get('rc')}): "
+        f"{output[-500:] or result.get('msg')}",
+        "Check that the host is up and that ansible.builtin.ping works there with the same "
+        "become settings, then run the task again.",
+    )

@@ -1,0 +1,186 @@
+//! One deadline for a whole task, and the decision to try again, pause or give up.
+//!
+//! A module cannot print while it runs. So a long wait runs in slices: the task pauses, the
+//! controller prints why, and the next slice goes on with the time that is left.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+
+use crate::failure::{Cause, Failure, Outlook, Stage};
+
+/// The rest between two tries. It keeps a one-request probe under 20 requests a second.
+pub const POLL: Duration = Duration::from_millis(60);
+/// How long a [`Outlook::Doubtful`] failure is given to go away.
+const DOUBT: Duration = Duration::from_secs(2);
+/// How long a new cause must last before a pause to print it is worth a round trip.
+const NEWS: Duration = Duration::from_secs(1);
+/// The least time that a try gets, so that the last one reports the server and not the deadline.
+const LEAST_TRY: Duration = Duration::from_secs(2);
+
+/// Why a task returned before it was done.
+#[derive(Debug)]
+pub enum Stop {
+    /// It failed.
+    Failed(Failure),
+    /// It is still waiting this failure out, and goes on in the next slice.
+    Paused(Failure),
+    /// It has something to write, and another host may be writing.
+    WantsTurn,
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Stop {
+    /// Changes the failure inside, if there is one.
+    #[must_use]
+    pub fn map(self, change: impl FnOnce(Failure) -> Failure) -> Self {
+        match self {
+            Self::Failed(failure) => Self::Failed(change(failure)),
+            Self::Paused(failure) => Self::Paused(change(failure)),
+            Self::WantsTurn => Self::WantsTurn,
+        }
+    }
+}
+
+/// Where in the whole task this run stands.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Slice {
+    /// Seconds that the task has already taken.
+    pub elapsed: f64,
+    /// Seconds of waiting after which to pause, even with nothing new to print.
+    pub length: f64,
+    /// What was last printed.
+    pub shown: Option<(Option<Stage>, Cause)>,
+}
+
+/// The task's time.
+#[derive(Debug)]
+pub struct Clock {
+    started: Instant,
+    timeout: Duration,
+    slice: Option<Slice>,
+    /// The failure that has been repeating, and since when.
+    streak: Cell<Option<(Streak, Instant)>>,
+}
+
+type Streak = (Option<Stage>, Cause, Outlook);
+
+/// Seconds as a duration: nothing if negative, and at most a year so that sums cannot overflow.
+fn seconds(count: f64) -> Duration {
+    Duration::from_secs_f64(count.clamp(0.0, 365.0 * 86_400.0))
+}
+
+impl Clock {
+    /// Starts a clock of `timeout` seconds. Without a `slice` it never pauses.
+    pub fn start(timeout: f64, slice: Option<Slice>) -> Self {
+        Self { started: Instant::now(), timeout: seconds(timeout), slice, streak: Cell::new(None) }
+    }
+
+    /// How long the task has taken, over all its slices.
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed() + seconds(self.slice.map_or(0.0, |slice| slice.elapsed))
+    }
+
+    /// The time until the deadline.
+    pub fn remaining(&self) -> Duration {
+        self.timeout.saturating_sub(self.elapsed())
+    }
+
+    /// The time to allow one try that would like to have `most`.
+    pub fn limit(&self, most: Duration) -> Duration {
+        most.min(self.remaining().max(LEAST_TRY))
+    }
+
+    /// Whether this run alone has used up the timeout, so that work in hand must stop too.
+    ///
+    /// Time spent queueing behind another host does not count: every host gets its one try.
+    pub fn overrun(&self) -> bool {
+        self.started.elapsed() > self.timeout.max(LEAST_TRY)
+    }
+
+    /// Decides what follows `failure`: `Ok` means that the caller should try again.
+    pub fn judge(&self, mut failure: Failure) -> Result<(), Stop> {
+        let kind = (failure.stage, failure.cause, failure.outlook);
+        let since = match self.streak.get() {
+            Some((last, since)) if last == kind => since,
+            _ => Instant::now(),
+        };
+        self.streak.set(Some((kind, since)));
+        match failure.outlook {
+            Outlook::Doubtful if since.elapsed() < DOUBT && !self.remaining().is_zero() => Ok(()),
+            Outlook::Doubtful | Outlook::Final => Err(Stop::Failed(failure)),
+            Outlook::Passing if self.remaining().is_zero() => {
+                let stage = failure.stage.map(|stage| format!(" at stage {stage}"));
+                let (waited, stage) = (self.elapsed().as_secs(), stage.unwrap_or_default());
+                failure.msg += &format!(" (Gave up{stage} after {waited} s.)");
+                Err(Stop::Failed(failure))
+            }
+            Outlook::Passing => match self.slice {
+                Some(slice)
+                    if self.started.elapsed() >= seconds(slice.length)
+                        || (since.elapsed() >= NEWS && slice.shown != Some((kind.0, kind.1))) =>
+                {
+                    Err(Stop::Paused(failure))
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+
+    /// As [`Self::judge`], but rests for `rest` before the caller tries again.
+    pub async fn bide(&self, failure: Failure, rest: Duration) -> Result<(), Stop> {
+        self.judge(failure)?;
+        tokio::time::sleep(rest.min(self.remaining())).await;
+        Ok(())
+    }
+
+    /// Repeats `attempt` until it works, or until its failure is no longer worth waiting for.
+    pub async fn persist<T>(
+        &self,
+        mut attempt: impl AsyncFnMut() -> Result<T, Failure>,
+    ) -> Result<T, Stop> {
+        loop {
+            match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(failure) => self.bide(failure, POLL).await?,
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refused() -> Failure {
+        Failure::new(Cause::TcpRefused, "refused.", "").at(Stage::Tcp).passing()
+    }
+
+    fn slice(elapsed: f64, length: f64) -> Option<Slice> {
+        Some(Slice { elapsed, length, shown: None })
+    }
+
+    #[test]
+    fn earlier_slices_count_towards_the_deadline() {
+        assert!(Clock::start(60.0, slice(10.0, 600.0)).judge(refused()).is_ok());
+        let Err(Stop::Failed(failure)) = Clock::start(60.0, slice(60.0, 600.0)).judge(refused())
+        else {
+            panic!("the deadline has passed");
+        };
+        assert!(failure.msg.starts_with("refused. (Gave up at stage tcp after 6"));
+    }
+
+    #[test]
+    fn only_a_passing_failure_pauses() {
+        let clock = Clock::start(600.0, slice(0.0, 0.0));
+        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
+        assert!(clock.judge(refused().doubtful()).is_ok());
+        assert!(matches!(clock.judge(Failure::arguments("")), Err(Stop::Failed(_))));
+    }
+}

@@ -1,0 +1,1 @@
+//! A host's own name, and the kubelet that read it.

@@ -1,0 +1,1 @@
+//! Inventories from cluster descriptions.

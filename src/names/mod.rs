@@ -1,0 +1,1 @@
+//! DNS-1123 Node names.

@@ -1,0 +1,84 @@
+//! How a task was asked to run, and how its outcome travels back.
+
+use std::cell::RefCell;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::clock::{Slice, Stop};
+use crate::failure::{Cause, Failure, Stage};
+
+/// Everything about a run but the module's options.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Context {
+    args: Value,
+    /// Report what would change, and change nothing.
+    pub check_mode: bool,
+    /// Return a `diff`.
+    pub diff: bool,
+    /// Set when the controller can resume a paused task.
+    pub slice: Option<Slice>,
+    /// Another host may be writing: stop with [`Stop::WantsTurn`] rather than write.
+    pub out_of_turn: bool,
+    /// The details of the failure with which the previous slice paused.
+    pub so_far: Map<String, Value>,
+    /// Tells the controller which hosts talk to the same cluster.
+    #[serde(skip)]
+    cluster: RefCell<Option<String>>,
+}
+
+/// Reads a module's options. An option that is null counts as not given.
+pub fn options<T: DeserializeOwned>(mut args: Value) -> Result<T, Failure> {
+    if let Some(args) = args.as_object_mut() {
+        args.retain(|_, value| !value.is_null());
+    }
+    serde_path_to_error::deserialize(args).map_err(|error| Failure::arguments(error.to_string()))
+}
+
+impl Context {
+    /// Splits a request into the module's options and the rest.
+    pub(super) fn parse(request: &str) -> Result<(Value, Self), Failure> {
+        let mut context: Self = serde_json::from_str(request).map_err(|error| {
+            Failure::arguments(format!("The options cannot be sent as JSON: {error}."))
+        })?;
+        Ok((context.args.take(), context))
+    }
+
+    /// Records a fingerprint of the cluster that the task talks to.
+    pub fn note_cluster(&self, fingerprint: Option<String>) {
+        self.cluster.replace(fingerprint);
+    }
+
+    /// The result, with a note under `muster_slice` for a controller that runs in slices.
+    pub(super) fn conclude(&self, outcome: Result<Value, Stop>) -> Value {
+        let mut note = json!({"cluster": self.cluster.take()});
+        let mut result = match outcome {
+            Ok(result) => result,
+            Err(Stop::WantsTurn) => {
+                note["wants_turn"] = true.into();
+                json!({})
+            }
+            Err(Stop::Failed(failure)) => {
+                note["unreached"] = unreached(&failure).into();
+                failure.into_result()
+            }
+            Err(Stop::Paused(failure)) => {
+                note["unreached"] = unreached(&failure).into();
+                note["paused"] = true.into();
+                failure.into_result()
+            }
+        };
+        if self.slice.is_some() {
+            result["muster_slice"] = note;
+        }
+        result
+    }
+}
+
+/// Whether this host could not get to a working server, which another host still might.
+fn unreached(failure: &Failure) -> bool {
+    failure.cause == Cause::InvalidKubeconfig
+        || failure.stage.is_some_and(|stage| stage <= Stage::Ready)
+}
