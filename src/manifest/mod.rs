@@ -49,3 +49,17 @@ pub struct Manifest {
     /// Its content.
     pub value: Value,
 }
+
+/// What [`Reader`] makes of each path by itself, for comparing it with kubectl without a server.
+pub fn read_each(request: &str) -> Result<Value, Failure> {
+    let request: Value = serde_json::from_str(request).map_err(Failure::internal)?;
+    let paths = request["args"]["paths"].as_array().into_iter().flatten();
+    let each = paths.filter_map(Value::as_str).map(|path| {
+        let mut reader = Reader::default();
+        reader.path(path.as_ref());
+        let Read { manifests, problems, .. } = reader.finish();
+        let objects = Vec::from_iter(manifests.into_iter().map(|manifest| manifest.value));
+        serde_json::json!({"objects": objects, "problems": problems})
+    });
+    Ok(serde_json::json!({"files": Vec::from_iter(each)}))
+}

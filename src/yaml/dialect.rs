@@ -69,5 +69,17 @@ pub(super) fn explain(error: &libyaml_safer::Error, part: Part<'_>) -> Error {
             reason += &format!(" that starts on line {start}");
         }
     }
-    Error::malformed(line, reason)
+    Error::malformed(line, reason + hint(part, line).unwrap_or_default())
+}
+
+/// What pasting leaves behind. The parser stumbles on it at once, or one line later.
+fn hint(part: Part<'_>, line: usize) -> Option<&'static str> {
+    let mut near =
+        part.text.lines().take(line - part.line + 1).skip((line - part.line).saturating_sub(1));
+    near.find_map(|text| match text.trim_start() {
+        _ if text.contains('\u{a0}') => Some(" (there is a no-break space, U+00A0, here)"),
+        text if text.starts_with("```") => Some(" (remove the Markdown fence)"),
+        text if text.starts_with("//") => Some(" (// does not start a comment)"),
+        _ => None,
+    })
 }

@@ -126,8 +126,9 @@ impl<'a> Composer<'a> {
             EventData::MappingStart { anchor, .. } => {
                 size.bytes += MAP_COST;
                 let mut nodes = self.children(anchor.as_deref(), depth + 1, &mut size)?.into_iter();
-                let pairs = std::iter::from_fn(|| nodes.next().zip(nodes.next()));
-                (anchor, Content::Map(pairs.collect()))
+                let pairs = Vec::from_iter(std::iter::from_fn(|| nodes.next().zip(nodes.next())));
+                pairs.iter().try_for_each(|(key, value)| Node::check_pair(key, value))?;
+                (anchor, Content::Map(pairs))
             }
             _ => return Err(self.fault("a value is missing")),
         };

@@ -80,7 +80,8 @@ fn json_values_may_follow_one_another_and_know_their_lines() {
 
 #[test]
 fn a_fault_has_its_line_and_none_of_the_text() {
-    let cases: [(&[u8], usize, &str); 13] = [
+    let cases: [(&[u8], usize, &str); 14] = [
+        (b"a:\xc2\xa0hunter2\nb: 1", 2, "no-break space"),
         (b"a:\n\thunter2: 1", 2, "a tab"),
         (b"a: 1\n---\nb: *hunter2", 3, "no anchor"),
         (b"a: &hunter2 [*hunter2]", 1, "its own anchor"),

@@ -1,8 +1,9 @@
 //! A parsed YAML document whose aliases are not yet copied, and its expansion into JSON.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::scalar::Scalar;
 use super::{Error, Place};
@@ -30,9 +31,22 @@ impl Node {
             Content::List(items) => items.iter().map(Self::value).collect(),
             Content::Shared(node) => node.value(),
             Content::Map(_) => {
-                let mut map = Map::new();
-                self.write_into(&mut map).map(|()| map.into())
+                let mut fields = BTreeMap::new();
+                self.write_into(&mut fields)?;
+                fields.into_iter().map(|(key, node)| Ok((key, node.value()?))).collect()
             }
+        }
+    }
+
+    /// Refuses a pair that no map can hold, even if a later pair replaces the map.
+    pub fn check_pair(key: &Self, value: &Self) -> Result<(), Error> {
+        let is_map = |node: &Self| matches!(node.target(), Content::Map(_));
+        match key.target() {
+            Content::Scalar(Scalar::Merge) if !value.sources().iter().all(is_map) => {
+                Err(value.fault("<< takes a map or a list of maps"))
+            }
+            Content::Scalar(_) => Ok(()),
+            _ => Err(key.fault("a key is a map or a list; is {{ }} left unrendered?")),
         }
     }
 
@@ -59,23 +73,28 @@ impl Node {
     }
 
     /// The last write wins. So, against the YAML specification, `<<` replaces the keys above it.
-    fn write_into(&self, map: &mut Map<String, Value>) -> Result<(), Error> {
-        let Content::Map(pairs) = self.target() else {
-            return Err(self.fault("<< takes a map or a list of maps"));
-        };
+    fn write_into<'a>(&'a self, fields: &mut BTreeMap<String, &'a Self>) -> Result<(), Error> {
+        let Content::Map(pairs) = self.target() else { return Ok(()) };
         for (key, value) in pairs {
-            match (key.target(), &value.content) {
-                (Content::Scalar(Scalar::Merge), Content::List(sources)) => {
-                    sources.iter().rev().try_for_each(|source| source.write_into(map))?;
+            match key.target() {
+                Content::Scalar(Scalar::Merge) => {
+                    value.sources().iter().rev().try_for_each(|map| map.write_into(fields))?;
                 }
-                (Content::Scalar(Scalar::Merge), _) => value.write_into(map)?,
-                (Content::Scalar(name), _) => {
-                    map.insert(name.key().map_err(|reason| key.fault(reason))?, value.value()?);
+                Content::Scalar(name) => {
+                    fields.insert(name.key().map_err(|reason| key.fault(reason))?, value);
                 }
-                _ => return Err(key.fault("a key is a map or a list; is {{ }} left unrendered?")),
+                _ => Self::check_pair(key, value)?,
             }
         }
         Ok(())
+    }
+
+    /// What the node merges when it is the value of `<<`.
+    fn sources(&self) -> &[Self] {
+        match self.target() {
+            Content::List(sources) => sources,
+            _ => std::slice::from_ref(self),
+        }
     }
 
     fn fault(&self, reason: &str) -> Error {
