@@ -1,13 +1,17 @@
 PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
+PROFILE ?= release
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
-.PHONY: build format lint pytest test .venv
+.PHONY: build check-dist demo dist format lint pytest test .venv
 
 build:
 	cargo build
 	@install -CD $(CARGO_TARGET_DIR)/debug/libmuster.so $(CORE)/_core.abi3.so
+
+demo: build .venv
+	@$(BIN)/python -m lab.demo
 
 test: lint build
 	cargo test
@@ -28,6 +32,12 @@ format: .venv
 	cargo fmt
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+dist: .venv
+	$(BIN)/python -m release.dist --profile=$(PROFILE)
+
+check-dist: dist
+	$(BIN)/pytest tests/test_release.py
 
 .venv:
 	@tools=$$($(PYTHON) -m lab.cache dev) && ln -sfn "$$tools" $@

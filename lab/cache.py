@@ -1,5 +1,7 @@
 """One cache outside the checkout. Standard library only: `make` runs it before any install."""
 
+from __future__ import annotations
+
 import fcntl
 import hashlib
 import os
@@ -50,4 +52,6 @@ def venv(name: str, python: Path | str = sys.executable) -> Path:
 
 
 if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036 - this is the check that makes it true
+        sys.exit("The development tools need Python 3.11 or later: try `make PYTHON=python3.11`.")
     print(venv(sys.argv[1]))

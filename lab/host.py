@@ -13,7 +13,7 @@ from lab import programs
 from lab.process import Process, free_port, listening
 
 PRIVATE = ("etc", "run", "var")
-BORROWED = ("alternatives", "ld.so.cache", "login.defs", "os-release", "pam.d", "security")
+BORROWED = ("alternatives", "ld.so.cache", "os-release")
 OPERATOR = 4242
 
 
@@ -45,6 +45,11 @@ class Host:
         """Where a file in one of the host's private directories really is."""
         return self.directory / "fs" / inside.lstrip("/")
 
+    def write(self, inside: str, text: str) -> None:
+        """Save a file in one of the host's private directories."""
+        self.path(inside).parent.mkdir(parents=True, exist_ok=True)
+        self.path(inside).write_text(text)
+
     @property
     def vars(self) -> dict[str, str | int]:
         """The inventory variables that reach this host."""
@@ -75,6 +80,29 @@ class Host:
             raise ChildProcessError(f"{command}: exit {done.returncode}: {done.stderr}")
         return done.stdout.rstrip("\n")
 
+    def install(self, name: str, script: str) -> None:
+        """Put a shell script first on the host's PATH."""
+        self.write(f"var/lib/bin/{name}", f"#!/bin/sh\n{script}\n")
+        self.path(f"var/lib/bin/{name}").chmod(0o755)
+
+    def install_sudo(self) -> None:
+        """Let root become `operator`: by real sudo, or without real root by a user namespace."""
+        if os.getuid() != 0:
+            become = f"unshare --map-user={OPERATOR} --map-group={OPERATOR}"
+            skip = 'while [ "$1" != operator ]; do shift; done; shift'
+            self.install("sudo", f'{skip}; HOME=~operator exec {become} "$@"')
+            # Outside that namespace both are one user, so there is no access to grant.
+            self.install("setfacl", "true")
+            return
+        sudo = programs.debian("sudo")
+        self.install("sudo", f'exec "{sudo}" "$@"')
+        for plugins in sudo.parent.glob("tree/usr/libexec/sudo"):
+            self.write("etc/sudo.conf", f"Path plugin_dir {plugins}/\n")
+        self.write("etc/sudoers", "root ALL=(ALL) NOPASSWD: ALL\n")
+        stages = ("auth", "account", "session")
+        rules = "".join(f"{stage} required pam_permit.so\n" for stage in stages)
+        self.write("etc/pam.d/other", rules)
+
     def close(self) -> None:
         """Kill the host and everything that runs on it."""
         self.sshd.kill()
@@ -92,10 +120,10 @@ class Host:
     def _write_etc(self, hostname: str) -> None:
         for name in BORROWED:
             source, copy = Path("/etc", name), self.path("etc") / name
-            if source.exists():
-                # Some of these hold files that only root may read, and none of those is needed.
-                flags = "-r" if source.is_dir() else "-L"
-                subprocess.run(["cp", flags, source, copy], check=False, capture_output=True)
+            if source.is_dir():
+                shutil.copytree(source, copy, symlinks=True)
+            elif source.exists():
+                shutil.copyfile(source, copy)
         # sshd insists on changing ids when it is uid 0, and a user namespace has only one. So
         # without real root, "root" keeps the caller's id and holds the namespace's capabilities.
         uid, gid = os.getuid(), os.getgid()
@@ -110,7 +138,7 @@ class Host:
             "group": f"root:x:{gid}:\noperator:x:{OPERATOR}:\n",
         }
         for name, text in files.items():
-            (self.path("etc") / name).write_text(text)
+            self.write(f"etc/{name}", text)
         if uid == 0:
             shutil.chown(self.path("var/lib/home/operator"), OPERATOR, OPERATOR)
 
@@ -119,8 +147,9 @@ class Host:
         subprocess.run([keygen, "-q", "-ted25519", "-N", "", "-f", self._key], check=True)
         public = self._key.with_suffix(".pub")
         (self.directory / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {public.read_text()}")
-        self.path("etc/authorized_keys").write_text(public.read_text())
-        self.path("etc/sshd_config").write_text(
+        self.write("etc/authorized_keys", public.read_text())
+        self.write(
+            "etc/sshd_config",
             f"ListenAddress 127.0.0.1:{self.port}\n"
             f"HostKey {self._key}\n"
             "AuthorizedKeysFile /etc/authorized_keys\n"
@@ -130,7 +159,7 @@ class Host:
             "PerSourcePenalties no\n"
             "MaxStartups 200\n"
             "SetEnv PATH=/var/lib/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"
-            "Subsystem sftp internal-sftp\n"
+            "Subsystem sftp internal-sftp\n",
         )
 
     def _boot(self, hostname: str, setup: str) -> list[str]:

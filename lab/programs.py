@@ -5,15 +5,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-from lab import cache
+from lab import CHECKOUT, cache
 
 KUBERNETES = "1.34"
+OLD_PYTHONS = {"x86_64": ["python=3.6", "libzlib=1.2.11"], "aarch64": ["python=3.9"]}
 
 
-def prefix(*specs: str) -> Path:
-    """A conda-forge environment that holds `specs`."""
+def prefix(*specs: str, platform: str | None = None) -> Path:
+    """A conda-forge environment that holds `specs`, by default for this machine's platform."""
 
     async def solve_and_install(path: Path) -> None:
         import rattler  # noqa: PLC0415 - slow to import, and only a first run needs it
@@ -23,11 +25,13 @@ def prefix(*specs: str) -> Path:
             ["conda-forge"],
             list(specs),
             gateway=rattler.Gateway(cache_dir=packages / "index"),
+            platforms=[platform, "noarch"] if platform else None,
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, path, cache_dir=packages, show_progress=False)
 
-    return cache.entry(specs[0], " ".join(specs), lambda path: asyncio.run(solve_and_install(path)))
+    recipe = " ".join(filter(None, [*specs, platform]))
+    return cache.entry(specs[0], recipe, lambda path: asyncio.run(solve_and_install(path)))
 
 
 def tool(spec: str, program: str | None = None) -> Path:
@@ -56,11 +60,9 @@ def debian(package: str) -> Path:
             subprocess.run(["dpkg-deb", "--extract", archive, tree], check=True)
         shutil.rmtree(path / "lists")
         search = ":".join(map(str, [tree / "usr/lib", *tree.glob("**/lib/*-linux-gnu")]))
+        search += f":{tree}/usr/libexec/{package}"
         program = _find(package, f"{tree}/usr/sbin:{tree}/usr/bin")
-        (path / package).write_text(
-            f'#!/bin/sh\nLD_LIBRARY_PATH="{search}" exec "{program}" "$@"\n'
-        )
-        (path / package).chmod(0o755)
+        _script(path / package, f'LD_LIBRARY_PATH="{search}" exec "{program}" "$@"')
 
     return cache.entry(f"debian-{package}", package, install) / package
 
@@ -90,11 +92,51 @@ def python(version: str) -> Path:
     return tool(f"python={version}")
 
 
+def python_on_glibc(glibc: str, machine: str = os.uname().machine) -> Path:
+    """An interpreter that runs on an old glibc, and under qemu if `machine` is not this one."""
+    subdir = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[machine]
+    native = machine == os.uname().machine
+    system = prefix(f"sysroot_{subdir}={glibc}") / f"{machine}-conda-linux-gnu/sysroot"
+    home = prefix(*OLD_PYTHONS[machine], platform=None if native else subdir)
+    emulator = "" if native else f'"{tool(f"qemu-execve-{machine}")}"'
+
+    def install(path: Path) -> None:
+        # These loaders cannot start a position-independent program named on their command line.
+        loader = ["--set-interpreter", f"{system}/lib64/ld-{glibc}.so"]
+        libraries = ["--force-rpath", "--set-rpath", f"{system}/lib64:{home}/lib"]
+        _script(path / "python", f'PYTHONHOME="{home}" exec {emulator} "{path}/patched" "$@"')
+        patch = [*loader, *libraries, "--output", f"{path}/patched", f"{home}/bin/python"]
+        subprocess.run([tool("patchelf"), *patch], check=True)
+
+    return cache.entry(f"python-{machine}-glibc-{glibc}", str(home), install) / "python"
+
+
+def build_tools() -> Path:
+    """A directory for PYTHONPATH with pyproject.toml's build requirements, and their `bin`.
+
+    pip's own build environment has a new path each time, so cargo would rebuild every crate.
+    """
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    wanted = [*project["build-system"]["requires"], "wheel"]
+
+    def install(path: Path) -> None:
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={path}"]
+        subprocess.run([*pip, *wanted], check=True, stdout=sys.stderr)
+
+    return cache.entry("build-tools", " ".join(wanted), install)
+
+
 def ansible(version: str = "2.18") -> Path:
     """The `bin` directory of Ansible `2.18`, `2.9` or `newest`."""
     if version == "2.18":
         return cache.venv("dev") / "bin"
     return cache.venv(f"ansible-{version}", python("3.8" if version == "2.9" else "3.13")) / "bin"
+
+
+def _script(path: Path, line: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{line}\n")
+    path.chmod(0o755)
 
 
 def _find(program: str, search: str) -> Path:
