@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-
 from lab import CHECKOUT, programs
 from lab.host import Host
 

@@ -24,7 +24,8 @@ fn answer<In: DeserializeOwned, Out: Serialize>(
     request: &str,
     function: impl FnOnce(In) -> Result<Out, Failure>,
 ) -> Result<Value, Failure> {
-    let request = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request))
-        .map_err(|error| Failure::arguments(format!("{error}.")))?;
+    let request =
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request))
+            .map_err(|error| Failure::arguments(format!("{error}.")))?;
     Ok(json!({"value": function(request)?}))
 }

@@ -64,7 +64,8 @@ fn kubeconfig_user(file: &Path, content: &[u8]) -> Option<String> {
 }
 
 fn common_name(pem: &[u8]) -> Option<String> {
-    let block = Pem::iter_from_buffer(pem).map_while(Result::ok).find(|b| b.label == "CERTIFICATE")?;
+    let block =
+        Pem::iter_from_buffer(pem).map_while(Result::ok).find(|b| b.label == "CERTIFICATE")?;
     let certificate = block.parse_x509().ok()?;
     Some(certificate.subject().iter_common_name().next()?.as_str().ok()?.to_owned())
 }

@@ -68,7 +68,8 @@ impl Kubelet {
             return None;
         }
         let groups = read("cgroup");
-        let service = SERVICES.into_iter().find(|name| groups.contains(&format!("/{name}.service")));
+        let service =
+            SERVICES.into_iter().find(|name| groups.contains(&format!("/{name}.service")));
         // The start time is field 22, counted past a name that may hold spaces.
         let ticks = read("stat").rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
         Some(Self { pid, ticks, service: service.unwrap_or(usual), words })

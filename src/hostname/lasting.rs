@@ -78,7 +78,8 @@ mod tests {
     #[test]
     fn the_name_is_found_among_comments_and_other_settings() {
         assert_eq!(found("# by hand\n\nold\r\nignored\n", None), ["old\r"]);
-        let network = "#HOSTNAME=a\nDHCP_HOSTNAME=b\nHOSTNAME=c # why\n export HOSTNAME=\"d e\"\r\n";
+        let network =
+            "#HOSTNAME=a\nDHCP_HOSTNAME=b\nHOSTNAME=c # why\n export HOSTNAME=\"d e\"\r\n";
         assert_eq!(found(network, Some("HOSTNAME=")), ["c", "d e"]);
     }
 }

@@ -149,7 +149,8 @@ mod tests {
     fn any_text_gives_a_name_that_kubernetes_takes_and_that_stays() {
         let kubernetes = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
         let kubernetes = regex_lite::Regex::new(kubernetes).unwrap();
-        let pieces = ["a", "Z", "7", "-", "_", ".", " ", ":", "xn--", "ü", "\u{308}", "ß", "ש", "。"];
+        let pieces =
+            ["a", "Z", "7", "-", "_", ".", " ", ":", "xn--", "ü", "\u{308}", "ß", "ש", "。"];
         let mut random = fastrand::Rng::with_seed(1123);
         let mut mended = 0;
         for _ in 0..5000 {

@@ -115,9 +115,9 @@ impl HostsFile {
         // An address that no interface has may be ours behind NAT, or that of the machine from
         // which this one was cloned. It is not ours if a better line says where we are.
         let placed = |line: &Line| {
-            line.address.filter(|address| !address.is_loopback()).filter(|address| {
-                if line.has(old) { is_local(*address) } else { line.has(new) }
-            })
+            line.address
+                .filter(|address| !address.is_loopback())
+                .filter(|address| if line.has(old) { is_local(*address) } else { line.has(new) })
         };
         let mut placed: Vec<IpAddr> = self.0.iter().filter_map(placed).collect();
         for line in &mut self.0 {

@@ -36,7 +36,12 @@ fn the_short_and_the_dotted_name_change_together() {
 fn an_address_behind_nat_is_ours_but_the_original_of_a_clone_is_not() {
     assert_renamed("a", "b", "203.0.113.1 a\n203.0.113.2 a\n", "203.0.113.1 b\n203.0.113.2 a\n");
     let cluster = "192.0.2.9 a\n192.0.2.1 b\n192.0.2.7 a.other\n";
-    assert_renamed("a", "b", &format!("127.0.1.1 a\n{cluster}"), &format!("127.0.1.1 b\n{cluster}"));
+    assert_renamed(
+        "a",
+        "b",
+        &format!("127.0.1.1 a\n{cluster}"),
+        &format!("127.0.1.1 b\n{cluster}"),
+    );
 }
 
 #[test]
@@ -70,7 +75,7 @@ fn whatever_the_file_holds_only_lines_with_the_hosts_name_change() {
         for (was, is) in was.0.iter().zip(&is.0) {
             assert_eq!((&was.head, &was.tail), (&is.head, &is.tail));
             let others = was.names.iter().filter(|(_, name)| !same(short(name), "old"));
-            assert!(others.clone().all(|(_, name)| is.names.iter().any(|(_, kept)| kept == name)));
+            assert!(others.clone().all(|(_, name)| is.names.iter().any(|(_, k)| same(k, name))));
             if others.count() == was.names.len() && was.address != Some(OWN) {
                 assert_eq!(was.names, is.names);
             }

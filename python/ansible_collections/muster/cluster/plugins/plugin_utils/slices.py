@@ -47,7 +47,11 @@ class Slices:
     def next(self, length: float | None = None, out_of_turn: bool = False) -> Reply:
         request = {
             **self._request,
-            "slice": {"elapsed": self.elapsed, "length": length or LONG_SLICE, "shown": self._shown},
+            "slice": {
+                "elapsed": self.elapsed,
+                "length": length or LONG_SLICE,
+                "shown": self._shown,
+            },
             "out_of_turn": out_of_turn,
             "so_far": self._so_far,
         }
