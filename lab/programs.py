@@ -25,7 +25,7 @@ def prefix(*specs: str, platform: str | None = None) -> Path:
             ["conda-forge"],
             list(specs),
             gateway=rattler.Gateway(cache_dir=packages / "index"),
-            platforms=[platform, "noarch"] if platform else None,
+            platforms=[rattler.Subdir(platform), "noarch"] if platform else None,
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, path, cache_dir=packages, show_progress=False)
