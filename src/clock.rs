@@ -17,7 +17,8 @@ const DOUBT: Duration = Duration::from_secs(2);
 /// How long a new cause must last before a pause to print it is worth a round trip.
 const NEWS: Duration = Duration::from_secs(1);
 /// The least time that a try gets, so that the last one reports the server and not the deadline.
-const LEAST_TRY: Duration = Duration::from_secs(2);
+/// An API server takes 2 s to say that etcd is down.
+const LEAST_TRY: Duration = Duration::from_millis(2500);
 
 /// Why a task returned before it was done.
 #[derive(Debug)]
@@ -65,6 +66,7 @@ pub struct Clock {
     started: Instant,
     timeout: Duration,
     slice: Option<Slice>,
+    pauses: bool,
     /// The failure that has been repeating, and since when.
     streak: Cell<Option<(Streak, Instant)>>,
 }
@@ -79,7 +81,13 @@ fn seconds(count: f64) -> Duration {
 impl Clock {
     /// Starts a clock of `timeout` seconds. Without a `slice` it never pauses.
     pub fn start(timeout: f64, slice: Option<Slice>) -> Self {
-        Self { started: Instant::now(), timeout: seconds(timeout), slice, streak: Cell::new(None) }
+        Self {
+            started: Instant::now(),
+            timeout: seconds(timeout),
+            slice,
+            pauses: true,
+            streak: Cell::new(None),
+        }
     }
 
     /// How long the task has taken, over all its slices.
@@ -97,11 +105,17 @@ impl Clock {
         most.min(self.remaining().max(LEAST_TRY))
     }
 
-    /// Whether this run alone has used up the timeout, so that work in hand must stop too.
+    /// Whether the deadline is so far past that requests under way must be dropped.
     ///
-    /// Time spent queueing behind another host does not count: every host gets its one try.
+    /// A host that spent its time queueing behind another still gets a try of its own.
     pub fn overrun(&self) -> bool {
-        self.started.elapsed() > self.timeout.max(LEAST_TRY)
+        self.elapsed() > self.timeout + LEAST_TRY && self.started.elapsed() > 2 * LEAST_TRY
+    }
+
+    /// A clock with the same deadline that never pauses, for one of several waits side by side.
+    #[must_use]
+    pub fn branch(&self) -> Self {
+        Self { streak: Cell::new(None), pauses: false, ..*self }
     }
 
     /// Decides what follows `failure`: `Ok` means that the caller should try again.
@@ -119,8 +133,11 @@ impl Clock {
                 let stage = failure.stage.map(|stage| format!(" at stage {stage}"));
                 let (waited, stage) = (self.elapsed().as_secs(), stage.unwrap_or_default());
                 failure.msg += &format!(" (Gave up{stage} after {waited} s.)");
+                failure.outlook = Outlook::Final;
                 Err(Stop::Failed(failure))
             }
+            // A slice that began just before the deadline would overshoot it.
+            Outlook::Passing if !self.pauses || self.remaining() < LEAST_TRY => Ok(()),
             Outlook::Passing => match self.slice {
                 Some(slice)
                     if self.started.elapsed() >= seconds(slice.length)

@@ -2,14 +2,24 @@
 //!
 //! This file is the whole Python boundary: JSON in, JSON out, and no panic crosses it.
 
+pub mod access;
+pub mod client;
 pub mod clock;
 pub mod controller;
+pub mod diagnosis;
+pub mod dns;
+pub mod doctor;
+pub mod etcd;
 pub mod failure;
 pub mod hostname;
 pub mod inventory;
+pub mod kubeconfig;
 pub mod manifest;
 pub mod names;
+pub mod object;
 pub mod paths;
+pub mod pki;
+pub mod readiness;
 pub mod secret;
 pub mod tasks;
 pub mod yaml;

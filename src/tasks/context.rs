@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::clock::{Slice, Stop};
+use crate::clock::{Clock, Slice, Stop};
 use crate::failure::{Cause, Failure, Stage};
+use crate::kubeconfig::{Options, Target};
+use crate::yaml;
 
 /// Everything about a run but the module's options.
 #[derive(Debug, Default, Deserialize)]
@@ -37,18 +39,51 @@ pub fn options<T: DeserializeOwned>(mut args: Value) -> Result<T, Failure> {
     serde_path_to_error::deserialize(args).map_err(|error| Failure::arguments(error.to_string()))
 }
 
+/// Adds `values` to a result, good or bad.
+pub fn extend(outcome: Result<Value, Stop>, values: Map<String, Value>) -> Result<Value, Stop> {
+    match outcome {
+        Ok(mut result) => {
+            values.into_iter().for_each(|(key, value)| result[key] = value);
+            Ok(result)
+        }
+        Err(stop) => Err(stop.map(|mut failure| {
+            failure.details.extend(values);
+            failure
+        })),
+    }
+}
+
 impl Context {
     /// Splits a request into the module's options and the rest.
     pub(super) fn parse(request: &str) -> Result<(Value, Self), Failure> {
-        let mut context: Self = serde_json::from_str(request).map_err(|error| {
-            Failure::arguments(format!("The options cannot be sent as JSON: {error}."))
+        let mut context: Self = yaml::json::from_slice(request.as_bytes()).map_err(|error| {
+            let mut failure = Failure::arguments(format!("The options cannot be read: {error}."));
+            if failure.msg.contains("levels deep") {
+                failure.cause = Cause::TooLarge;
+            }
+            failure
         })?;
         Ok((context.args.take(), context))
     }
 
-    /// Records a fingerprint of the cluster that the task talks to.
-    pub fn note_cluster(&self, fingerprint: Option<String>) {
-        self.cluster.replace(fingerprint);
+    /// The task's clock.
+    pub fn clock(&self, connection: &Options) -> Clock {
+        Clock::start(connection.timeout, self.slice)
+    }
+
+    /// Adds to a result, good or bad, which server and kubeconfig were used.
+    pub fn connected(
+        &self,
+        target: Option<&Target>,
+        outcome: Result<Value, Stop>,
+    ) -> Result<Value, Stop> {
+        self.cluster.replace(target.and_then(Target::fingerprint));
+        extend(outcome, target.map(Target::summary).unwrap_or_default())
+    }
+
+    /// What the previous slice left under `key`, or else the default.
+    pub fn resume<T: DeserializeOwned + Default>(&self, key: &str) -> T {
+        self.so_far.get(key).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
     }
 
     /// The result, with a note under `muster_slice` for a controller that runs in slices.
@@ -80,5 +115,5 @@ impl Context {
 /// Whether this host could not get to a working server, which another host still might.
 fn unreached(failure: &Failure) -> bool {
     failure.cause == Cause::InvalidKubeconfig
-        || failure.stage.is_some_and(|stage| stage <= Stage::Ready)
+        || failure.stage.is_some_and(|stage| stage <= Stage::Auth)
 }

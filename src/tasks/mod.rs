@@ -1,13 +1,17 @@
 //! One small file per module: read the options, call the capabilities, shape the result.
 
 mod context;
+mod create;
+mod doctor;
 mod hostname;
+mod info;
+mod wait;
 
 use serde_json::Value;
 
 use crate::clock::Stop;
 use crate::failure::Failure;
-pub use context::{Context, options};
+pub use context::{Context, extend, options};
 
 /// Runs the task `name` on a JSON request, and gives its result as Ansible wants it.
 pub fn run(name: &str, request: &str) -> Value {
@@ -26,6 +30,10 @@ fn try_run(name: &str, request: &str) -> Result<Value, Failure> {
 
 async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
     match name {
+        "kube_create" => create::run(args, context).await,
+        "kube_doctor" => doctor::run(args, context).await,
+        "kube_info" => info::run(args, context).await,
+        "kube_wait" => wait::run(args, context).await,
         "kube_hostname" => hostname::run(args, context).await,
         _ => Err(Failure::internal(format!("there is no task {name}")).into()),
     }

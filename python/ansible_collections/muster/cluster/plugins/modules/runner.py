@@ -83,8 +83,8 @@ def open_cached(digest: str) -> "tuple[int, bytes] | None":
 
 def store(digest: str, content: bytes) -> None:
     """Caches the library in the first place that takes it, and drops old releases there."""
-    import tempfile
-    import time
+    import tempfile  # noqa: PLC0415
+    import time  # noqa: PLC0415
 
     for directory in cache_directories():
         try:
@@ -110,7 +110,7 @@ def in_memory(content: bytes) -> int:
     if hasattr(os, "memfd_create"):
         descriptor = os.memfd_create("muster")
     else:
-        import ctypes
+        import ctypes  # noqa: PLC0415
 
         # Python before 3.8 and glibc before 2.27 have no wrapper for this call.
         number = {"x86_64": 319, "aarch64": 279}[architecture()]
@@ -145,7 +145,7 @@ def run(arguments: "dict[str, str]") -> str:
     if not cached:
         if not digest or not arguments.get("library"):
             return json.dumps({"muster_platform": platform()})
-        import zlib
+        import zlib  # noqa: PLC0415
 
         content = zlib.decompress(binascii.a2b_base64(arguments["library"]))
         store(digest, content)

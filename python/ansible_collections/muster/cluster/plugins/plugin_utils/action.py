@@ -1,4 +1,5 @@
 """The base of every action plugin: check the options, then run the core's task on the host."""
+# ruff: noqa: ARG002  (the base class names arguments for its subclasses)
 
 from __future__ import annotations
 

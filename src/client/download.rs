@@ -1,0 +1,80 @@
+//! Fetching a manifest from a URL. The cluster's credentials have no part in it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Method;
+use http::header::LOCATION;
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::{Client, Request};
+use crate::diagnosis::network;
+use crate::failure::{Cause, Failure};
+use crate::kubeconfig::{Target, parse_server};
+
+const MOST_REDIRECTS: usize = 10;
+
+/// A URL without the parts that may hold a secret.
+pub fn printable(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+/// The content at `url`, of at most `most` bytes, fetched within `limit`.
+pub async fn download(url: &Url, most: usize, limit: Duration) -> Result<Bytes, Failure> {
+    let followed = tokio::time::timeout(limit, follow(url, most)).await;
+    let mut failure = match followed {
+        Ok(Ok(content)) => return Ok(content),
+        Ok(Err(failure)) => failure,
+        Err(_) => network::no_answer(&target(url)?, limit),
+    };
+    // The stages are the cluster's, and this server is not the cluster.
+    failure.stage = None;
+    failure.msg = format!("{}: {}", printable(url), failure.msg);
+    failure.fix = "Check the URL, and that this host can reach it and trusts its CA. The proxy \
+                   variables and SSL_CERT_FILE can be set with the task's environment."
+        .to_owned();
+    Err(failure.doubtful().with("file", printable(url)))
+}
+
+async fn follow(first: &Url, most: usize) -> Result<Bytes, Failure> {
+    let request = Request::new(Method::GET, [""; 0]).accept("*/*");
+    let mut url = first.clone();
+    for _ in 0..=MOST_REDIRECTS {
+        // A password in the URL is for that server alone: `join` drops it for any other.
+        let client = Client::new(target(&url)?).await?;
+        let address = format!(
+            "{}{}",
+            client.target().address(),
+            &url[url::Position::BeforePath..url::Position::AfterQuery]
+        );
+        let (head, body) = client.open_url(&address, &request).await?.into_parts();
+        if head.status.is_success() {
+            return client.collect(body, most).await;
+        }
+        let location = head.headers.get(LOCATION).filter(|_| head.status.is_redirection());
+        url = match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
+            Some(next) if next.scheme() == "http" && url.scheme() == "https" => {
+                return Err(refused("it redirects from https to plain http.".to_owned()));
+            }
+            Some(next) => next,
+            None => return Err(refused(format!("the server answered {}.", head.status))),
+        };
+    }
+    Err(refused(format!("it redirects more than {MOST_REDIRECTS} times.")))
+}
+
+fn target(url: &Url) -> Result<Target, Failure> {
+    let origin = parse_server(&url.origin().ascii_serialization());
+    let mut target = Target::anonymous(origin.map_err(|why| refused(format!("the URL {why}.")))?);
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    if !url.username().is_empty() {
+        let password = decoded(url.password().unwrap_or_default());
+        target.credentials.basic = Some((decoded(url.username()), password.into()));
+    }
+    Ok(target)
+}
+
+fn refused(why: String) -> Failure {
+    Failure::new(Cause::InvalidManifest, why, "")
+}

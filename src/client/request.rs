@@ -1,0 +1,124 @@
+//! A request, built so that users' text stays text in its URL.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::failure::Failure;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+/// Longer than the 30 s that an admission webhook may take.
+const DEFAULT_LIMIT: Duration = Duration::from_secs(35);
+
+/// One request to a server.
+#[derive(Clone)]
+pub struct Request {
+    pub(super) method: Method,
+    segments: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    pub(super) body: Option<(&'static str, Bytes)>,
+    pub(super) accept: &'static str,
+    pub(super) limit: Duration,
+    pub(super) is_probe: bool,
+}
+
+impl Request {
+    /// A request for the path made of `segments`, below the server's URL.
+    pub fn new(method: Method, segments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            method,
+            segments: segments.into_iter().map(Into::into).collect(),
+            query: Vec::new(),
+            body: None,
+            accept: "application/json, */*",
+            limit: DEFAULT_LIMIT,
+            is_probe: false,
+        }
+    }
+
+    /// A GET of one of our own paths, such as `readyz` or `apis`.
+    pub fn get(path: &'static str) -> Self {
+        Self::new(Method::GET, path.split('/'))
+    }
+
+    /// A POST of `body` to one of our own paths.
+    pub fn post(path: &'static str, body: &Value) -> Self {
+        Self::new(Method::POST, path.split('/')).json(body)
+    }
+
+    /// Adds a query parameter.
+    #[must_use]
+    pub fn query(mut self, key: &'static str, value: impl Into<String>) -> Self {
+        self.query.push((key, value.into()));
+        self
+    }
+
+    /// Sets a JSON body.
+    #[must_use]
+    pub fn json(self, body: &Value) -> Self {
+        self.body("application/json", body.to_string())
+    }
+
+    /// Sets a body of any type.
+    #[must_use]
+    pub fn body(mut self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
+        self.body = Some((content_type, body.into()));
+        self
+    }
+
+    /// Asks for another form of answer than plain JSON.
+    #[must_use]
+    pub fn accept(mut self, media_type: &'static str) -> Self {
+        self.accept = media_type;
+        self
+    }
+
+    /// Sets how long the answer may take.
+    #[must_use]
+    pub fn within(mut self, limit: Duration) -> Self {
+        self.limit = limit;
+        self
+    }
+
+    /// Makes this a readiness probe, which must see every answer at once, `Retry-After` or not.
+    #[must_use]
+    pub fn probe(mut self, limit: Duration) -> Self {
+        self.is_probe = true;
+        self.within(limit)
+    }
+
+    /// The path and query. A name that would address something else is refused.
+    pub(super) fn location(&self) -> Result<String, Failure> {
+        let mut location = String::new();
+        for segment in &self.segments {
+            if matches!(segment.as_str(), "" | "." | "..") || segment.contains(['/', '%']) {
+                return Err(Failure::arguments(format!(
+                    "{segment:?} cannot name anything in Kubernetes: a name is not empty, \".\" or \"..\", and has no / or %."
+                )));
+            }
+            location += &format!("/{}", utf8_percent_encode(segment, ESCAPED));
+        }
+        for (position, (key, value)) in self.query.iter().enumerate() {
+            let joint = if position == 0 { '?' } else { '&' };
+            location += &format!("{joint}{key}={}", utf8_percent_encode(value, ESCAPED));
+        }
+        Ok(location)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_selectors_cannot_reshape_the_url() {
+        let request = Request::new(Method::GET, ["api", "a b?c#d"]).query("labelSelector", "x=1&y");
+        assert_eq!(request.location().unwrap(), "/api/a%20b%3Fc%23d?labelSelector=x%3D1%26y");
+        for name in ["", ".", "..", "a/b", "a%2Fb"] {
+            assert!(Request::new(Method::DELETE, ["pods", name]).location().is_err(), "{name}");
+        }
+    }
+}

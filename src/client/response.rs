@@ -1,0 +1,52 @@
+//! What a server answered.
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use crate::object::Fields;
+
+/// How much of an answer that is not a `Status` a message quotes.
+const QUOTED_CHARACTERS: usize = 300;
+
+/// A whole answer.
+#[derive(Clone)]
+pub struct Response {
+    /// The HTTP status.
+    pub code: u16,
+    /// The body.
+    pub body: Bytes,
+}
+
+impl Response {
+    /// Whether the status is 2xx.
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.code)
+    }
+
+    /// The body, if it is a JSON object.
+    pub fn json(&self) -> Option<Value> {
+        crate::yaml::json::from_slice(&self.body).ok().filter(Value::is_object)
+    }
+
+    /// The body, if it is a Kubernetes `Status`, and else null.
+    pub fn status(&self) -> Value {
+        self.json().filter(|body| body["kind"] == "Status").unwrap_or_default()
+    }
+
+    /// The server's own words for a refusal.
+    pub fn message(&self) -> String {
+        match self.status().text("/message") {
+            "" => {
+                let text = String::from_utf8_lossy(&self.body);
+                let start: String = text.chars().take(QUOTED_CHARACTERS).collect();
+                start.split_whitespace().collect::<Vec<_>>().join(" ")
+            }
+            message => message.to_owned(),
+        }
+    }
+
+    /// Whether Kubernetes itself says that there is no such object. A proxy's 404 does not count.
+    pub fn is_not_found(&self) -> bool {
+        self.code == 404 && self.status()["reason"] == "NotFound"
+    }
+}

@@ -1,0 +1,6 @@
+//! From what was seen to a cause and a fix.
+
+pub mod answer;
+pub mod credentials;
+pub mod network;
+pub mod server_certificate;

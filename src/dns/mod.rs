@@ -1,0 +1,1 @@
+//! How a name is searched for, and what answers.

@@ -1,0 +1,1 @@
+//! Everything that is wrong with a host and its cluster, at once.

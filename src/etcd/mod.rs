@@ -1,0 +1,1 @@
+//! Whether etcd can be reached and has a quorum.

@@ -1,0 +1,97 @@
+//! Reading Kubernetes objects, which stay JSON so that any kind works.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Which object this is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Id {
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    /// Such as `Deployment`.
+    pub kind: String,
+    /// `None` for an object of the whole cluster.
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+}
+
+impl Id {
+    /// The identity that `object` states.
+    pub fn of(object: &Value) -> Self {
+        let namespace = object.text("/metadata/namespace");
+        Self {
+            api_version: object.text("/apiVersion").to_owned(),
+            kind: object.text("/kind").to_owned(),
+            namespace: (!namespace.is_empty()).then(|| namespace.to_owned()),
+            name: object.text("/metadata/name").to_owned(),
+        }
+    }
+
+    /// Its API group and kind, to match on. The core group is empty.
+    pub fn group_kind(&self) -> (&str, &str) {
+        (group_of(&self.api_version), &self.kind)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(out, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(out, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+/// The group of an `apiVersion`. The core group is empty.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Fields by JSON pointer, where a missing field is an empty one, as it is in Go.
+pub trait Fields {
+    /// The string at `pointer`.
+    fn text(&self, pointer: &str) -> &str;
+    /// The integer at `pointer`.
+    fn count(&self, pointer: &str) -> i64;
+    /// The list at `pointer`.
+    fn list(&self, pointer: &str) -> &[Value];
+    /// The strings of the list at `pointer`.
+    fn texts(&self, pointer: &str) -> Vec<&str> {
+        self.list(pointer).iter().filter_map(Value::as_str).collect()
+    }
+}
+
+impl Fields for Value {
+    fn text(&self, pointer: &str) -> &str {
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn count(&self, pointer: &str) -> i64 {
+        self.pointer(pointer).and_then(Value::as_i64).unwrap_or_default()
+    }
+
+    fn list(&self, pointer: &str) -> &[Value] {
+        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Removes the keys whose value is null, at every depth.
+pub fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, value| !value.is_null());
+            map.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// Removes and returns the field at `pointer`, whose last part is a plain key.
+pub fn remove(value: &mut Value, pointer: &str) -> Option<Value> {
+    let (parent, key) = pointer.rsplit_once('/')?;
+    value.pointer_mut(parent)?.as_object_mut()?.remove(key)
+}

@@ -1,0 +1,113 @@
+//! What a certificate says.
+
+use std::net::IpAddr;
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use time::OffsetDateTime;
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
+
+use crate::failure::Failure;
+use crate::kubeconfig::{Material, invalid};
+
+/// A certificate, with the facts that explain why it is refused.
+#[derive(Clone, Debug)]
+pub struct Certificate {
+    /// Its encoding.
+    pub der: CertificateDer<'static>,
+    /// The subject's common name, or else its whole name.
+    pub subject: String,
+    /// The issuer's common name, or else its whole name.
+    pub issuer: String,
+    /// The subject's organisations, which Kubernetes takes as groups.
+    pub groups: Vec<String>,
+    /// The DNS names and addresses that it is valid for.
+    pub names: Vec<String>,
+    /// When it becomes valid.
+    pub not_before: OffsetDateTime,
+    /// When it lapses.
+    pub not_after: OffsetDateTime,
+}
+
+impl Certificate {
+    /// Reads one certificate.
+    pub fn parse(der: &CertificateDer<'_>) -> Option<Self> {
+        let (_, parsed) = X509Certificate::from_der(der).ok()?;
+        let alternative = parsed.subject_alternative_name().ok().flatten();
+        let organisations = parsed.subject().iter_organization();
+        Some(Self {
+            der: der.clone().into_owned(),
+            subject: short_name(parsed.subject()),
+            issuer: short_name(parsed.issuer()),
+            groups: organisations.filter_map(|name| name.as_str().ok().map(String::from)).collect(),
+            names: alternative
+                .iter()
+                .flat_map(|all| &all.value.general_names)
+                .filter_map(host)
+                .collect(),
+            not_before: parsed.validity().not_before.to_datetime(),
+            not_after: parsed.validity().not_after.to_datetime(),
+        })
+    }
+
+    /// Whether `ca` has the name that this certificate gives as its issuer.
+    pub fn names_as_issuer(&self, ca: &Self) -> bool {
+        self.compare(ca, |own, ca| own.issuer().as_raw() == ca.subject().as_raw())
+    }
+
+    /// Whether the key of `ca` signed this certificate.
+    pub fn is_signed_by(&self, ca: &Self) -> bool {
+        self.compare(ca, |own, ca| own.verify_signature(Some(ca.public_key())).is_ok())
+    }
+
+    /// Its SubjectPublicKeyInfo.
+    pub fn public_key(&self) -> Vec<u8> {
+        X509Certificate::from_der(&self.der)
+            .map(|(_, own)| own.public_key().raw.to_vec())
+            .unwrap_or_default()
+    }
+
+    fn compare(&self, other: &Self, test: fn(&X509Certificate, &X509Certificate) -> bool) -> bool {
+        match (X509Certificate::from_der(&self.der), X509Certificate::from_der(&other.der)) {
+            (Ok((_, own)), Ok((_, other))) => test(&own, &other),
+            _ => false,
+        }
+    }
+}
+
+/// Every certificate in a PEM file. There must be one.
+pub fn certificates(pem: &Material) -> Result<Vec<Certificate>, Failure> {
+    let text = pem.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem.bytes);
+    let found: Vec<Certificate> = CertificateDer::pem_slice_iter(text)
+        .filter_map(|der| Certificate::parse(&der.ok()?))
+        .collect();
+    if found.is_empty() {
+        return Err(invalid(
+            format!("There is no PEM certificate in {}.", pem.source),
+            "Give a certificate that starts with -----BEGIN CERTIFICATE-----, copied whole.",
+        ));
+    }
+    Ok(found)
+}
+
+/// A moment as messages show it.
+pub fn date(moment: OffsetDateTime) -> String {
+    format!("{} {:02}:{:02} UTC", moment.date(), moment.hour(), moment.minute())
+}
+
+fn short_name(name: &X509Name<'_>) -> String {
+    let common = name.iter_common_name().next().and_then(|common| common.as_str().ok());
+    common.map_or_else(|| name.to_string(), String::from)
+}
+
+fn host(name: &GeneralName<'_>) -> Option<String> {
+    match *name {
+        GeneralName::DNSName(name) => Some(name.to_owned()),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+            let address = v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from));
+            address.ok().map(|address| address.to_string())
+        }
+        _ => None,
+    }
+}

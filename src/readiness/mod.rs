@@ -1,0 +1,12 @@
+//! Waiting, in order, for a cluster and for the things in it.
+
+mod checks;
+pub mod health;
+mod log;
+pub mod objects;
+pub mod servers;
+mod session;
+
+pub use checks::{Check, Goal, namespace_missing, namespace_terminating, service_account_missing};
+pub use log::{Log, Passed};
+pub use session::Session;

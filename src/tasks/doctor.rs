@@ -1,0 +1,11 @@
+//! `kube_doctor`.
+
+use serde_json::Value;
+
+use super::Context;
+use crate::clock::Stop;
+use crate::failure::Failure;
+
+pub async fn run(_args: Value, _context: &Context) -> Result<Value, Stop> {
+    Err(Failure::internal("kube_doctor is not in this build").into())
+}
