@@ -4,6 +4,7 @@
 //! port and the handshake apart, on the connection that the requests then use, and because
 //! `tls-server-name` must change the handshake's name and nothing else.
 
+mod alert;
 pub mod discovery;
 pub mod download;
 mod headers;
@@ -195,6 +196,10 @@ impl Client {
     }
 
     fn explain(&self, error: &(dyn Error + 'static)) -> Failure {
+        if let Some(alert) = self.route.alert.get() {
+            return network::broken(self.target(), &rustls::Error::AlertReceived(alert))
+                .at(Stage::Tls);
+        }
         let ours = network::causes(error).find_map(|cause| cause.downcast_ref::<Failure>());
         ours.cloned().unwrap_or_else(|| network::broken(self.target(), error)).at(Stage::Ready)
     }

@@ -11,11 +11,12 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 
+use super::alert::LastAlert;
 use super::stream::Stream;
 use super::tls;
 use crate::diagnosis::network;
 use crate::failure::{Failure, Stage};
-use crate::kubeconfig::{Target, invalid};
+use crate::kubeconfig::{Observed, Target, invalid};
 use crate::pki::{Certificate, date};
 
 /// How long each address has to itself before the next is tried beside it.
@@ -23,14 +24,19 @@ const HEAD_START: Duration = Duration::from_millis(100);
 
 pub struct Route {
     pub target: Arc<Target>,
+    pub alert: LastAlert,
     tls: Option<Arc<ClientConfig>>,
 }
 
 impl Route {
     pub fn new(target: Target) -> Result<Self, Failure> {
-        let target = Arc::new(target);
+        let target = Arc::new(Target { observed: Observed::default(), ..target });
         let secure = target.server.scheme() == "https";
-        Ok(Self { tls: secure.then(|| tls::config(&target)).transpose()?, target })
+        Ok(Self {
+            tls: secure.then(|| tls::config(&target)).transpose()?,
+            target,
+            alert: LastAlert::default(),
+        })
     }
 
     /// Goes as far as `last`, giving each stage `limit`. There is a stream if that includes TLS.
@@ -133,6 +139,6 @@ impl Route {
             _ => "certificate not checked".to_owned(),
         };
         let multiplexed = session.alpn_protocol() == Some(b"h2");
-        Ok((Stream::new(stream, multiplexed), seen))
+        Ok((Stream::new(self.alert.watch(stream), multiplexed), seen))
     }
 }

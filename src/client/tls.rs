@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use rustls::client::ResolvesClientCert;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::sign::SingleCertAndKey;
+use rustls::sign::CertifiedKey;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, RootCertStore,
     SignatureScheme,
@@ -16,7 +17,7 @@ use time::OffsetDateTime;
 
 use crate::diagnosis::server_certificate::{Fault, explain};
 use crate::failure::Failure;
-use crate::kubeconfig::Target;
+use crate::kubeconfig::{Observed, Target};
 use crate::pki::{self, Certificate};
 
 pub fn config(target: &Arc<Target>) -> Result<Arc<ClientConfig>, Failure> {
@@ -29,12 +30,9 @@ pub fn config(target: &Arc<Target>) -> Result<Arc<ClientConfig>, Failure> {
         .map_err(Failure::internal)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let mut config = match &target.credentials.identity {
-        Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(
-            pki::certified_key(identity)?,
-        ))),
-        None => builder.with_no_client_auth(),
-    };
+    let key = target.credentials.identity.as_ref().map(pki::certified_key).transpose()?;
+    let presenter = Presenter { key: key.map(Arc::new), observed: target.observed.clone() };
+    let mut config = builder.with_client_cert_resolver(Arc::new(presenter));
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     // A resumed session would skip the certificate, and after a restart it may be another.
     config.resumption = rustls::client::Resumption::disabled();
@@ -48,6 +46,25 @@ pub fn verdict(error: &Error) -> Option<Failure> {
             other.0.downcast_ref().cloned()
         }
         _ => None,
+    }
+}
+
+/// Shows the client's certificate whatever CAs the server names, as kubectl does, and notes them.
+#[derive(Debug)]
+struct Presenter {
+    key: Option<Arc<CertifiedKey>>,
+    observed: Observed,
+}
+
+impl ResolvesClientCert for Presenter {
+    fn resolve(&self, cas: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        let names = cas.iter().copied().filter_map(pki::distinguished_name);
+        self.observed.note_client_cas(names.collect());
+        self.key.clone()
+    }
+
+    fn has_certs(&self) -> bool {
+        self.key.is_some()
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod answer;
 pub mod credentials;
+pub mod dates;
 pub mod network;
 pub mod server_certificate;

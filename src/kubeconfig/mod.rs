@@ -3,6 +3,7 @@
 mod file;
 mod locate;
 mod material;
+mod observed;
 mod target;
 
 use std::time::SystemTime;
@@ -14,7 +15,8 @@ use crate::failure::{Cause, Failure};
 use crate::secret::Secret;
 pub use locate::default_paths;
 pub use material::Material;
-pub use target::{Credentials, Identity, Impersonation, Target, parse_server};
+pub use observed::Observed;
+pub use target::{Credentials, Identity, Impersonation, Service, Target, parse_server};
 
 /// The connection options that every module takes. An empty string counts as not given.
 #[derive(Clone, Deserialize)]

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::file::{Config, Defined, User};
-use super::{Material, Options, invalid};
+use super::{Material, Observed, Options, invalid};
 use crate::failure::Failure;
 use crate::secret::Secret;
 
@@ -62,10 +62,21 @@ pub struct Credentials {
     pub identity: Option<Identity>,
     /// A bearer token.
     pub token: Option<Secret>,
+    /// Where the token came from, if not from the kubeconfig itself.
+    pub token_source: Option<String>,
     /// A user name and password.
     pub basic: Option<(String, Secret)>,
     /// Who to act as.
     pub impersonation: Impersonation,
+}
+
+/// What kind of server a target is, so that a fix names options and programs that it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// A Kubernetes API server.
+    ApiServer,
+    /// Any other, such as an etcd member.
+    Other,
 }
 
 /// A server and everything needed to talk to it.
@@ -89,6 +100,10 @@ pub struct Target {
     pub context: Option<String>,
     /// The namespace of that context.
     pub namespace: Option<String>,
+    /// What kind of server it is.
+    pub service: Service,
+    /// What a client has seen of it.
+    pub observed: Observed,
 }
 
 impl Target {
@@ -104,6 +119,8 @@ impl Target {
             kubeconfig: None,
             context: None,
             namespace: None,
+            service: Service::Other,
+            observed: Observed::default(),
         }
     }
 
@@ -145,6 +162,8 @@ impl Target {
             kubeconfig: given(&config.files.join(":")),
             context: given(&selected.name),
             namespace: given(&selected.namespace),
+            service: Service::ApiServer,
+            observed: Observed::default(),
         })
     }
 
@@ -161,6 +180,11 @@ impl Target {
     /// Where the settings came from, for messages.
     pub fn source(&self) -> &str {
         self.kubeconfig.as_deref().unwrap_or("the task's options")
+    }
+
+    /// Where the token or password came from, for messages.
+    pub fn secret_source(&self) -> &str {
+        self.credentials.token_source.as_deref().unwrap_or(self.source())
     }
 
     /// The same for all targets that trust the same CA, and so for one cluster's masters.
@@ -207,6 +231,7 @@ fn credentials(options: &Options, stored: &Defined<User>) -> Result<Credentials,
                 Material::from_option("client_key", options.client_key.expose())?,
             )?,
             token: given(options.token.expose().trim()).map(Secret::from),
+            token_source: Some("the token option".to_owned()),
             ..Credentials::default()
         });
     }
@@ -226,6 +251,7 @@ fn credentials(options: &Options, stored: &Defined<User>) -> Result<Credentials,
             stored.material("client-key", user.client_key_data.expose(), &user.client_key)?,
         )?,
         token: given(token.trim()).map(Secret::from),
+        token_source: None,
         basic: given(&user.username).map(|name| (name, user.password.clone())),
         impersonation: Impersonation {
             user: user.as_user.clone(),

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use time::OffsetDateTime;
-use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name, X509Version};
 
 use crate::failure::Failure;
 use crate::kubeconfig::{Material, invalid};
@@ -27,6 +27,16 @@ pub struct Certificate {
     pub not_before: OffsetDateTime,
     /// When it lapses.
     pub not_after: OffsetDateTime,
+    /// Whether its extended key usage, if it has one, allows `clientAuth`.
+    pub for_clients: bool,
+    /// Whether its extended key usage, if it has one, allows `serverAuth`.
+    pub for_servers: bool,
+    /// Whether it may issue certificates. X.509 v1 has no way to say, so those may.
+    pub is_ca: bool,
+    /// Whether it limits the names that it may vouch for.
+    pub constrains_names: bool,
+    /// The digest of its signature, if that is one that nobody accepts any more.
+    pub weak_digest: Option<&'static str>,
 }
 
 impl Certificate {
@@ -35,6 +45,7 @@ impl Certificate {
         let (_, parsed) = X509Certificate::from_der(der).ok()?;
         let alternative = parsed.subject_alternative_name().ok().flatten();
         let organisations = parsed.subject().iter_organization();
+        let usage = parsed.extended_key_usage().ok().flatten().map(|usage| usage.value);
         Some(Self {
             der: der.clone().into_owned(),
             subject: short_name(parsed.subject()),
@@ -47,6 +58,15 @@ impl Certificate {
                 .collect(),
             not_before: parsed.validity().not_before.to_datetime(),
             not_after: parsed.validity().not_after.to_datetime(),
+            for_clients: usage.is_none_or(|usage| usage.any || usage.client_auth),
+            for_servers: usage.is_none_or(|usage| usage.any || usage.server_auth),
+            is_ca: parsed.is_ca() || parsed.version() == X509Version::V1,
+            constrains_names: !matches!(parsed.name_constraints(), Ok(None)),
+            weak_digest: match parsed.signature_algorithm.algorithm.to_id_string().as_str() {
+                "1.2.840.113549.1.1.4" => Some("MD5"),
+                "1.2.840.113549.1.1.5" | "1.2.840.10045.4.1" | "1.3.14.3.2.29" => Some("SHA-1"),
+                _ => None,
+            },
         })
     }
 
@@ -93,6 +113,11 @@ pub fn certificates(pem: &Material) -> Result<Vec<Certificate>, Failure> {
 /// A moment as messages show it.
 pub fn date(moment: OffsetDateTime) -> String {
     format!("{} {:02}:{:02} UTC", moment.date(), moment.hour(), moment.minute())
+}
+
+/// An encoded distinguished name as messages show it.
+pub fn distinguished_name(der: &[u8]) -> Option<String> {
+    X509Name::from_der(der).ok().map(|(_, name)| short_name(&name))
 }
 
 fn short_name(name: &X509Name<'_>) -> String {

@@ -3,5 +3,5 @@
 mod certificate;
 mod key;
 
-pub use certificate::{Certificate, certificates, date};
+pub use certificate::{Certificate, certificates, date, distinguished_name};
 pub use key::certified_key;
