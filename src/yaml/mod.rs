@@ -16,6 +16,7 @@ mod tree;
 use serde_json::Value;
 
 pub use limits::{Budget, MAX_DEPTH, MAX_INPUT};
+use scalar::Scalar;
 
 /// One document of a stream that is not empty.
 #[derive(Debug)]
@@ -72,6 +73,12 @@ pub struct Stream {
 
 /// Reads a file past its faults, and charges its size and its aliases to `budget`.
 pub fn stream(bytes: &[u8], budget: &mut Budget) -> Stream {
+    read(bytes, budget, read_part)
+}
+
+type ReadPart = fn(text::Part<'_>, &mut Budget) -> Result<Vec<Document>, Error>;
+
+fn read(bytes: &[u8], budget: &mut Budget, read_part: ReadPart) -> Stream {
     if let Err(error) = budget.take_input(bytes.len()) {
         return Stream { errors: vec![error], ..Stream::default() };
     }
@@ -91,7 +98,17 @@ pub fn stream(bytes: &[u8], budget: &mut Budget) -> Stream {
 
 /// Reads the documents of a file as people save it, or gives its first fault.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, Error> {
-    let Stream { documents, errors, undecodable } = stream(bytes, &mut Budget::default());
+    whole(stream(bytes, &mut Budget::default()))
+}
+
+/// As [`documents`], but as Go reads YAML into strings: `yes` and `1.10` keep their spelling.
+pub fn documents_as_text(bytes: &[u8]) -> Result<Vec<Document>, Error> {
+    let as_text =
+        |part: text::Part<'_>, budget: &mut _| syntax::documents(part, budget, Scalar::as_written);
+    whole(read(bytes, &mut Budget::default(), as_text))
+}
+
+fn whole(Stream { documents, errors, undecodable }: Stream) -> Result<Vec<Document>, Error> {
     let damaged = |document: &Document| document.value.to_string().contains('\u{fffd}');
     match (errors.into_iter().next(), undecodable) {
         (Some(error), _) => Err(error),
@@ -104,12 +121,12 @@ pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, Error> {
 
 fn read_part(part: text::Part<'_>, budget: &mut Budget) -> Result<Vec<Document>, Error> {
     let Some(inside) = part.text.trim_start().strip_prefix(['{', '[']) else {
-        return syntax::documents(part, budget);
+        return syntax::documents(part, budget, Scalar::resolve);
     };
     // YAML's flow style opens as JSON does. If neither reads it, the quotes show which was meant.
     json::documents(part).or_else(|as_json| {
         let meant_json = inside.trim_start_matches(['{', ' ', '\t', '\n']).starts_with('"');
-        syntax::documents(part, budget)
+        syntax::documents(part, budget, Scalar::resolve)
             .map_err(|as_yaml| if meant_json && !as_yaml.too_large { as_json } else { as_yaml })
     })
 }

@@ -18,6 +18,9 @@ pub(super) enum Scalar {
     Merge,
 }
 
+/// Decides a scalar's type from its text, whether it is plain, and its tag.
+pub(super) type Resolve = fn(String, bool, Option<&str>) -> Result<Scalar, &'static str>;
+
 impl Scalar {
     /// Decides by the tag if there is one, and else by the text unless it was quoted.
     pub fn resolve(text: String, plain: bool, tag: Option<&str>) -> Result<Self, &'static str> {
@@ -40,6 +43,14 @@ impl Scalar {
             }
             _ => Ok(Self::Text(text)),
         }
+    }
+
+    /// As [`Self::resolve`], but booleans and numbers stay the text that was written.
+    pub fn as_written(text: String, plain: bool, tag: Option<&str>) -> Result<Self, &'static str> {
+        Ok(match Self::resolve(text.clone(), plain, tag)? {
+            Self::Bool(_) | Self::Int(_) | Self::Huge(_) | Self::Float(_) => Self::Text(text),
+            other => other,
+        })
     }
 
     fn guess(text: String) -> Self {

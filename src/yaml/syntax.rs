@@ -10,7 +10,7 @@ use std::rc::Rc;
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 
 use super::limits::{Budget, check_alias_share, check_depth};
-use super::scalar::Scalar;
+use super::scalar::Resolve;
 use super::text::Part;
 use super::tree::{Content, Node};
 use super::{Document, Error, dialect};
@@ -20,7 +20,11 @@ const VALUE_COST: usize = 16;
 const MAP_COST: usize = 48;
 
 /// Reads a part as YAML.
-pub(super) fn documents(part: Part<'_>, budget: &mut Budget) -> Result<Vec<Document>, Error> {
+pub(super) fn documents(
+    part: Part<'_>,
+    budget: &mut Budget,
+    resolve: Resolve,
+) -> Result<Vec<Document>, Error> {
     // libyaml refuses these too, but without a line.
     let unprintable = |character: char| {
         matches!(character, '\u{fffe}' | '\u{ffff}')
@@ -30,10 +34,10 @@ pub(super) fn documents(part: Part<'_>, budget: &mut Budget) -> Result<Vec<Docum
         return Err(Error::malformed(part.line_at(offset), "control characters are not allowed"));
     }
     let before = budget.clone();
-    Composer::new(part, budget, false).documents().or_else(|error| {
+    Composer::new(part, budget, resolve, false).documents().or_else(|error| {
         let text = dialect::disguise(part.text, &error.reason).ok_or(error)?;
         *budget = before;
-        Composer::new(Part { text: &text, ..part }, budget, true).documents()
+        Composer::new(Part { text: &text, ..part }, budget, resolve, true).documents()
     })
 }
 
@@ -57,6 +61,7 @@ struct Composer<'a> {
     parser: Parser<BufReader<&'a [u8]>>,
     part: Part<'a>,
     budget: &'a mut Budget,
+    resolve: Resolve,
     disguised: bool,
     /// The line of the latest event.
     line: usize,
@@ -67,13 +72,23 @@ struct Composer<'a> {
 }
 
 impl<'a> Composer<'a> {
-    fn new(part: Part<'a>, budget: &'a mut Budget, disguised: bool) -> Self {
+    fn new(part: Part<'a>, budget: &'a mut Budget, resolve: Resolve, disguised: bool) -> Self {
         let mut parser = Parser::new();
         parser.set_encoding(libyaml_safer::Encoding::Utf8);
         // The parser widens all that it is handed to four bytes a character, so hand it little.
         parser.set_input(BufReader::with_capacity(1024, part.text.as_bytes()));
         let anchors = HashMap::new();
-        Self { parser, part, budget, disguised, line: part.line, anchors, written: 0, copied: 0 }
+        Self {
+            parser,
+            part,
+            budget,
+            resolve,
+            disguised,
+            line: part.line,
+            anchors,
+            written: 0,
+            copied: 0,
+        }
     }
 
     fn documents(mut self) -> Result<Vec<Document>, Error> {
@@ -116,7 +131,7 @@ impl<'a> Composer<'a> {
                     value = dialect::reveal(&value, style);
                 }
                 size.bytes += value.len();
-                let scalar = Scalar::resolve(value, style == ScalarStyle::Plain, tag.as_deref());
+                let scalar = (self.resolve)(value, style == ScalarStyle::Plain, tag.as_deref());
                 (anchor, Content::Scalar(scalar.map_err(|reason| self.fault(reason))?))
             }
             EventData::SequenceStart { anchor, .. } => {

@@ -36,6 +36,12 @@ fn keys_become_text_and_the_last_one_wins() {
 }
 
 #[test]
+fn as_text_keeps_every_spelling_but_null() {
+    let read = documents_as_text(b"on: [yes, 1.10, 007, .inf, ~]\n<<: {a: 1}").unwrap();
+    assert_eq!(read[0].value, json!({"on": ["yes", "1.10", "007", ".inf", null], "a": "1"}));
+}
+
+#[test]
 fn a_merge_replaces_the_keys_above_it_and_its_first_source_wins() {
     let read = values("a: &a {p: 1, q: 1}\nb: &b {q: 2, r: 2}\nc: {p: 0, <<: [*a, *b], r: 3}");
     assert_eq!(read[0]["c"], json!({"p": 1, "q": 1, "r": 3}));
