@@ -2,6 +2,8 @@
 //!
 //! One dead aggregated API breaks full discovery, so only the groups in question are asked.
 
+mod query;
+
 use futures_util::{StreamExt, stream};
 use http::Method;
 use serde_json::Value;
@@ -9,6 +11,7 @@ use serde_json::Value;
 use super::{CONCURRENCY, Client, Request};
 use crate::failure::{Cause, Failure, Stage};
 use crate::object::{Fields, group_of};
+pub use query::Query;
 
 /// A kind as the server serves it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,96 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+"""Documentation and options of kube_info. The action plugin of the same name runs it."""
+
+DOCUMENTATION = r"""
+module: kube_info
+short_description: Get or list Kubernetes objects
+version_added: 0.1.0
+description:
+  - Reads one object, or a list of them in pages of 500, once the API server is ready.
+  - An object that does not exist gives an empty list. A server that cannot be reached, a missing
+    right and an unknown kind are failures, and never an empty list.
+author: Muster maintainers (@muster)
+extends_documentation_fragment:
+  - muster.cluster.connection
+  - muster.cluster.attributes
+  - muster.cluster.attributes.read_only
+options:
+  kind:
+    description:
+      - The kind as kubectl takes it, such as V(ConfigMap), V(cm), V(deploy.apps), V(cm,secret) or
+        V(deploy/coredns). Categories such as C(all) are not kinds.
+    type: str
+    required: true
+  api_version:
+    description: The group and version of the kind, if not the server's preferred one.
+    type: str
+  name:
+    description: The name of one object. Without it, objects are listed.
+    type: str
+  namespace:
+    description:
+      - Where to look. Without it, a list covers all namespaces, and O(name) is looked for in the
+        context's namespace or else in C(default).
+    type: str
+  label_selectors:
+    description: Label selectors, which must all match.
+    type: list
+    elements: str
+  field_selectors:
+    description: Field selectors, which must all match.
+    type: list
+    elements: str
+notes:
+  - Secrets come back with their values. Set C(no_log) on a task that reads them.
+"""
+
+EXAMPLES = r"""
+- name: Read CoreDNS's configuration
+  muster.cluster.kube_info:
+    kind: cm
+    name: coredns
+    namespace: kube-system
+  register: coredns
+
+- name: List the DNS pods that are not running
+  muster.cluster.kube_info:
+    kind: Pod
+    label_selectors:
+      - k8s-app=kube-dns
+    field_selectors:
+      - status.phase!=Running
+  register: stuck
+"""
+
+RETURN = r"""
+resources:
+  description: The objects as the server holds them, each with its C(apiVersion) and C(kind).
+  returned: success
+  type: list
+  elements: dict
+server:
+  description: The API server's URL.
+  returned: once a kubeconfig has been read
+  type: str
+kubeconfig:
+  description: The kubeconfig that was used, if any.
+  returned: once a kubeconfig has been read
+  type: str
+context:
+  description: The context that was used, if any.
+  returned: once a kubeconfig has been read
+  type: str
+stage:
+  description: The stage that did not hold.
+  returned: on a failure that belongs to a stage
+  type: str
+cause:
+  description: A stable name for what went wrong.
+  returned: on failure
+  type: str
+  sample: tcp_refused
+fix:
+  description: What to do about it.
+  returned: on failure
+  type: str
+"""
