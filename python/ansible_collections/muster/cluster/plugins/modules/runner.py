@@ -41,7 +41,12 @@ def platform() -> "dict[str, str]":
         libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
     except (OSError, ValueError):
         libc = ""
-    return {"system": os.uname().sysname, "architecture": architecture(), "libc": libc}
+    return {
+        "system": os.uname().sysname,
+        "architecture": architecture(),
+        "libc": libc,
+        "python": sys.version.split()[0],
+    }
 
 
 def cache_directories() -> "list[str]":
@@ -82,28 +87,41 @@ def open_cached(digest: str) -> "tuple[int, bytes] | None":
 
 
 def store(digest: str, content: bytes) -> None:
-    """Caches the library in the first place that takes it, and drops old releases there."""
-    import tempfile  # noqa: PLC0415
-    import time  # noqa: PLC0415
+    """Caches the library in the first place that takes it."""
+    import tempfile
 
     for directory in cache_directories():
         try:
             os.makedirs(directory, 0o700, exist_ok=True)
             if not is_private(os.lstat(directory)):
                 continue
-            for entry in os.scandir(directory):
-                if time.time() - entry.stat().st_mtime > STALE_AFTER_SECONDS:
-                    os.unlink(entry.path)
-            with tempfile.TemporaryDirectory(dir=directory) as scratch:
-                partial = os.path.join(scratch, "partial")
-                with open(os.open(partial, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.rename(partial, os.path.join(directory, digest + ".so"))
-            return
+            drop_stale(directory)
+            descriptor, partial = tempfile.mkstemp(dir=directory)
         except OSError:
             continue
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fchmod(descriptor, 0o700)
+                os.fsync(descriptor)
+            os.rename(partial, os.path.join(directory, digest + ".so"))
+            return
+        except OSError:
+            os.unlink(partial)
+
+
+def drop_stale(directory: str) -> None:
+    """Removes old releases, and what a killed task left half written."""
+    import contextlib
+    import time
+
+    for name in os.listdir(directory):
+        path = os.path.join(directory, name)
+        # Tasks that are delegated to one host store at the same time.
+        with contextlib.suppress(OSError):
+            if time.time() - os.lstat(path).st_mtime > STALE_AFTER_SECONDS:
+                os.unlink(path)
 
 
 def in_memory(content: bytes) -> int:
@@ -155,7 +173,7 @@ def run(arguments: "dict[str, str]") -> str:
     except (ImportError, OSError) as error:
         return json.dumps({"muster_platform": dict(platform(), error=str(error))})
     if not arguments.get("task"):
-        return json.dumps({"cached": bool(cached)})
+        return json.dumps({"cached": bool(cached), "architecture": architecture()})
     request = binascii.a2b_base64(arguments["request"]).decode()
     return str(core.call(arguments["task"], request))  # type: ignore[attr-defined]
 

@@ -11,7 +11,9 @@ from .libraries import LIBRARIES, encode
 
 RUNNER = "muster.cluster.runner"
 OLDEST_GLIBC = (2, 17)
+OLDEST_PYTHON = (3, 6)
 NEEDS = "A host needs Linux, glibc 2.17 or later and Python 3.6 or later."
+NEWER_PYTHON = "Install Python 3.6 or later and point ansible_python_interpreter at it"
 DELEGATE = "or run the task from another host with delegate_to."
 
 
@@ -19,7 +21,6 @@ class Transport:
     def __init__(self, action: Any, task_vars: dict[str, Any]) -> None:
         self._action = action
         self._task_vars = task_vars
-        self._library = ""  # Set while the host cannot keep a copy.
         # Ansible hands over a discovered interpreter with one result only.
         self.facts: dict[str, Any] = {}
 
@@ -29,8 +30,9 @@ class Transport:
         if not background:
             return self._deliver(arguments)
         # A job in the background could not ask for the library.
-        if self._deliver({}).get("cached"):
-            self._library = ""
+        probe = self._deliver({})
+        if not probe["cached"]:
+            arguments["library"] = LIBRARIES[probe["architecture"]].packed()
         return self._execute(arguments, background=True)
 
     def _deliver(self, arguments: dict[str, str]) -> Result:
@@ -38,8 +40,8 @@ class Transport:
         if "muster_platform" in result:
             platform = result["muster_platform"]
             _check(platform)
-            self._library = LIBRARIES[platform["architecture"]].packed()
-            result = self._execute(arguments)
+            library = LIBRARIES[platform["architecture"]].packed()
+            result = self._execute({**arguments, "library": library})
         if "muster_platform" in result:
             _check({"error": "it did not arrive", **result["muster_platform"]})
         if result.get("failed") and "cause" not in result:
@@ -50,7 +52,7 @@ class Transport:
         digests = " ".join(f"{name}:{library.digest}" for name, library in LIBRARIES.items())
         result: Result = self._action._execute_module(
             module_name=RUNNER,
-            module_args={**arguments, "digests": digests, "library": self._library},
+            module_args={**arguments, "digests": digests},
             task_vars=self._task_vars,
             wrap_async=background,
         )
@@ -62,9 +64,12 @@ def _unsupported(lack: str, remedy: str) -> Failure:
     return Failure("host_unsupported", f"{lack} {NEEDS}", f"{remedy}, {DELEGATE}")
 
 
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
+
+
 def _check(platform: dict[str, str]) -> None:
     """Raises if the host that described itself so cannot run the core."""
-    libc = tuple(map(int, re.findall(r"\d+", platform["libc"])[:2]))
     if platform["system"] != "Linux":
         raise _unsupported(f"This host runs {platform['system']}.", "Use a Linux host")
     if platform["architecture"] not in LIBRARIES:
@@ -73,9 +78,11 @@ def _check(platform: dict[str, str]) -> None:
             f"was built for {' and '.join(LIBRARIES) or 'none'}.",
             "Install a Muster release, which carries x86_64 and aarch64",
         )
-    if libc < OLDEST_GLIBC:
+    if _version(platform["libc"]) < OLDEST_GLIBC:
         found = platform["libc"] or "a C library that is not glibc"
         raise _unsupported(f"This host has {found}.", "Use a distribution with a newer glibc")
+    if _version(platform["python"]) < OLDEST_PYTHON:
+        raise _unsupported(f"This host has Python {platform['python']}.", NEWER_PYTHON)
     if "error" in platform:
         raise _unsupported(
             f"This host ({platform['libc']}) cannot load Muster's core: {platform['error']}.",
@@ -86,11 +93,10 @@ def _check(platform: dict[str, str]) -> None:
 def _crash(result: Result) -> Failure:
     """Explains a runner that gave no result."""
     output = f"{result.get('module_stderr', '')}{result.get('module_stdout', '')}".strip()
-    remedy = "Install Python 3.6 or later and point ansible_python_interpreter at it"
     if "SyntaxError" in output:
-        return _unsupported("This host's Python is too old.", remedy)
+        return _unsupported("This host's Python is too old.", NEWER_PYTHON)
     if result.get("rc") in (126, 127):
-        return _unsupported(f"This host's Python did not start ({output[-200:]}).", remedy)
+        return _unsupported(f"This host's Python did not start ({output[-200:]}).", NEWER_PYTHON)
     return Failure(
         "host_unreachable",
         f"The task ended on the host without a result (exit status {result.get('rc')}): "
