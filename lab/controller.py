@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from lab import CHECKOUT, programs
+from lab import CHECKOUT, causes, programs
 from lab.host import Host
 
 Json = dict[str, Any]
@@ -160,6 +160,7 @@ class Ansible:
                 f"{program} exited with {done.returncode}:\n{done.stdout or ''}"
             )
         events = [json.loads(line) for line in record.read_text().splitlines()]
+        causes.note([event["result"] for event in events])
         return Run(done.returncode, done.stdout or "", events)
 
     def _save(self, text: str, suffix: str) -> Path:

@@ -6,7 +6,7 @@ import json
 from types import ModuleType
 from typing import Any
 
-from lab import CHECKOUT
+from lab import CHECKOUT, causes
 
 LIBRARY = CHECKOUT / "python/ansible_collections/muster/cluster/core/_core.abi3.so"
 
@@ -28,4 +28,5 @@ def call(
     """Run one task with `args` as its module options, and return its result, failed or not."""
     request = json.dumps({"args": args, "check_mode": check_mode, "diff": diff}, default=str)
     result: dict[str, Any] = json.loads(library().call(task, request))
+    causes.note(result)
     return result
