@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+
 from lab import CHECKOUT, causes, programs
 from lab.host import Host
 

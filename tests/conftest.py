@@ -15,8 +15,6 @@ from lab.control_plane import ControlPlane
 from lab.controller import Ansible
 from lab.host import Host
 
-pytest_plugins = ["lab.causes"]
-
 
 @pytest.fixture(scope="session")
 def clusters(tmp_path_factory):
