@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
+use crate::inventory::{installer, live, rke};
 use crate::names::{self, Wish};
 
 /// Runs the function `name` on a JSON request, if there is such a function.
@@ -16,6 +17,11 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
             let name = |wish| serde_json::from_value::<Wish>(wish).ok()?.node_name().ok();
             Ok(wishes.into_iter().map(name).collect::<Vec<_>>())
         }),
+        "inventory_rke" => answer(request, rke::load),
+        "inventory_live" => answer(request, live::load),
+        "inventory_classify" => answer(request, |groups| Ok(installer::classify(&groups))),
+        "inventory_review" => answer(request, installer::review),
+        "read_manifests" => crate::manifest::read_each(request),
         _ => return None,
     })
 }

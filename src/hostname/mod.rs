@@ -13,7 +13,7 @@ mod system;
 pub use files::Edit;
 pub use rename::{Rename, lock};
 pub use stale::{Kubelets, Stale};
-pub use system::{fqdn, running_name};
+pub use system::{fqdn, is_local, running_name};
 
 use crate::failure::{Cause, Failure};
 use crate::names::{self, Form, Wish};

@@ -1,0 +1,90 @@
+"""An inventory that is built aside, so that a source with a mistake adds nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible import template
+from ansible.inventory.data import InventoryData
+
+from .failure import Result
+
+if hasattr(template, "trust_as_template"):
+    # From ansible-core 2.19, only text that is marked as trusted is ever templated.
+    trusted, _unsafe = template.trust_as_template, str
+else:
+    from ansible.utils.unsafe_proxy import AnsibleUnsafeText
+
+    trusted, _unsafe = str, AnsibleUnsafeText
+
+
+def _inert(value: Any, force: bool = False) -> Any:
+    """`value`, with whatever could be taken for a template marked as mere text."""
+    if isinstance(value, str):
+        return _unsafe(value) if force or "{" in value else value
+    if isinstance(value, list):
+        return [_inert(item) for item in value]
+    if isinstance(value, dict):
+        # Ansible looks for the mark on a dictionary's values, but not on its keys.
+        return {_inert(key): _inert(item, "{" in key) for key, item in value.items()}
+    return value
+
+
+class Draft:
+    def __init__(self, source: str) -> None:
+        self.inventory = InventoryData()
+        self.inventory.current_source = source
+
+    def add(self, described: Result) -> None:
+        """Adds the hosts and groups that the core described."""
+        for entry in described["hosts"]:
+            name, variables = entry["name"], entry["vars"]
+            if name not in self.inventory.hosts:
+                self.inventory.add_host(name)
+            # Not through set_variable, which would pick a group of the same name.
+            host = self.inventory.hosts[name]
+            host.vars.update(_inert(variables) if entry["has_braces"] else variables)
+        self.add_groups(described["groups"])
+
+    def add_groups(self, groups: dict[str, list[str]]) -> None:
+        """Makes hosts direct members: nesting the user's groups would reorder their variables."""
+        for name, hosts in groups.items():
+            group = self.inventory.groups[self.inventory.add_group(name)]
+            if not group.parent_groups:
+                self.inventory.add_child("all", name)
+            present = {host.name for host in group.get_hosts()}
+            new = [self.inventory.hosts[host] for host in hosts if host not in present]
+            # As add_host does, but without walking the group's ancestors twice for each host.
+            lineage = [*group.get_ancestors(), group]
+            for host in new:
+                host.populate_ancestors(lineage)
+            group.host_names.update(host.name for host in new)
+            group.hosts.extend(new)
+            group.clear_hosts_cache()
+
+    def publish(self, target: Any) -> None:
+        """Adds everything to the inventory that Ansible is building."""
+        draft, builtin = self.inventory, target.groups.values()
+        if not target.hosts and len(builtin) == 2 and not any(group.vars for group in builtin):
+            # The first source, and usually the only one, need not be copied.
+            target.groups.update(draft.groups)
+            target.hosts.update(draft.hosts)
+            target.localhost = draft.localhost
+            return
+        for name, host in draft.hosts.items():
+            origin = ("inventory_file", "inventory_dir") if name in target.hosts else ()
+            target.add_host(name)
+            for key, value in host.vars.items():
+                if key not in origin:
+                    target.hosts[name].set_variable(key, value)
+        for name in draft.groups:
+            target.add_group(name)
+        for name, group in draft.groups.items():
+            for key, value in group.vars.items():
+                target.groups[name].set_variable(key, value)
+            if group.priority != 1:
+                target.groups[name].set_priority(group.priority)
+            for child in group.child_groups:
+                target.add_child(name, child.name)
+            for host in group.hosts:
+                target.add_host(host.name, name)
