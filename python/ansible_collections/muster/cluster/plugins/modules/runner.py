@@ -128,7 +128,7 @@ def in_memory(content: bytes) -> int:
     if hasattr(os, "memfd_create"):
         descriptor = os.memfd_create("muster")
     else:
-        import ctypes  # noqa: PLC0415
+        import ctypes
 
         # Python before 3.8 and glibc before 2.27 have no wrapper for this call.
         number = {"x86_64": 319, "aarch64": 279}[architecture()]
@@ -163,7 +163,7 @@ def run(arguments: "dict[str, str]") -> str:
     if not cached:
         if not digest or not arguments.get("library"):
             return json.dumps({"muster_platform": platform()})
-        import zlib  # noqa: PLC0415
+        import zlib
 
         content = zlib.decompress(binascii.a2b_base64(arguments["library"]))
         store(digest, content)
