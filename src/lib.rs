@@ -3,6 +3,7 @@
 //! This file is the whole Python boundary: JSON in, JSON out, and no panic crosses it.
 
 pub mod access;
+pub mod apply;
 pub mod client;
 pub mod clock;
 pub mod controller;

@@ -59,6 +59,7 @@ pub enum Cause {
     HostUnreachable,
     HostUnsupported,
     HostChangeFailed,
+    ClockSkew,
     // Muster itself
     InternalError,
 }

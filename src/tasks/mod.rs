@@ -1,10 +1,13 @@
 //! One small file per module: read the options, call the capabilities, shape the result.
 
+mod apply;
 mod context;
 mod create;
 mod doctor;
 mod hostname;
 mod info;
+mod kube;
+mod oc;
 mod wait;
 
 use serde_json::Value;
@@ -30,11 +33,14 @@ fn try_run(name: &str, request: &str) -> Result<Value, Failure> {
 
 async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
     match name {
+        "kube_apply" => apply::run(args, context).await,
         "kube_create" => create::run(args, context).await,
         "kube_doctor" => doctor::run(args, context).await,
         "kube_info" => info::run(args, context).await,
         "kube_wait" => wait::run(args, context).await,
         "kube_hostname" => hostname::run(args, context).await,
+        "kube" => kube::run(args, context).await,
+        _ if name.starts_with("oc_") => oc::run(name, args, context).await,
         _ => Err(Failure::internal(format!("there is no task {name}")).into()),
     }
 }

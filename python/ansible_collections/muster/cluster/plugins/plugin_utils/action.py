@@ -94,7 +94,7 @@ class WritingAction(HostAction):
         place, node = [], self._task
         while node is not None:
             if hasattr(node, "action"):
-                place.append(node.get_path())
+                place.append(node.get_path() or node._uuid)  # JSON playbooks have no lines.
             play = getattr(node, "_play", None)
             if play is not None:
                 place.append(play._uuid)

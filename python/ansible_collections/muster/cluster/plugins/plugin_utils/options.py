@@ -24,6 +24,8 @@ def _spec(options: dict[str, Any]) -> dict[str, Any]:
         # Paths are the host's: as type path they would be expanded here on the controller.
         entry = {key: option[key] for key in SPEC_KEYS if key in option}
         entry.update({key: "str" for key in ("type", "elements") if entry.get(key) == "path"})
+        if "choices" in option:
+            entry["choices"] = list(option["choices"])  # The docs may describe each.
         if "suboptions" in option:
             entry["options"] = _spec(option["suboptions"])
         spec[name] = dict(entry, no_log=name in SECRET_OPTIONS)

@@ -1,0 +1,51 @@
+"""Renders kube_apply's templates on the controller, then runs it with one writer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.release import __version__ as ansible_version
+
+from ..plugin_utils.action import WritingAction
+from ..plugin_utils.failure import Failure
+from ..plugin_utils.options import argument_spec
+
+# Before 2.19 the lookup would evaluate a template that looks like a Python literal.
+AS_TEXT = {"convert_data": False} if ansible_version.split(".")[:2] < ["2", "19"] else {}
+
+
+class ActionModule(WritingAction):
+    module = "kube_apply"
+    spec = argument_spec(module)
+
+    def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        options = super().options(task_vars)
+        given = options.pop("template", [])
+        names = given if isinstance(given, list) else [given]
+        if not all(isinstance(name, str) for name in names):
+            raise Failure.arguments("template must be a path or a list of paths.")
+        if "template" in self._task.args:
+            options["rendered"] = [self._render(name, task_vars) for name in names]
+        return options
+
+    def _render(self, name: str, task_vars: dict[str, Any]) -> dict[str, str]:
+        lookup = self._shared_loader_obj.lookup_loader.get(
+            "ansible.builtin.template", loader=self._loader, templar=self._templar
+        )
+        try:
+            path = self._find_needle("templates", name)
+            [text] = lookup.run([path], variables=task_vars, **AS_TEXT)
+        except AnsibleError as error:
+            raise Failure(
+                "invalid_manifest",
+                f"{name}: the template cannot be rendered: {_reason(error)}",
+                "Correct the template, or define the variables that it uses.",
+                file=name,
+            ) from None
+        return {"name": path, "text": text or ""}
+
+
+def _reason(error: AnsibleError) -> str:
+    """Ansible's words without the template's own text, which may hold a secret."""
+    return str(error).partition(". String: ")[0]

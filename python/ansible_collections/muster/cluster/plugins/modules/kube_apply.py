@@ -1,0 +1,152 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+"""Documentation and options of kube_apply. The action plugin of the same name runs it."""
+
+DOCUMENTATION = r"""
+module: kube_apply
+short_description: Create, update or delete Kubernetes objects, once and idempotently
+version_added: 0.1.0
+description:
+  - Reads manifests as kubectl does, waits until the API server is ready, checks every object and
+    the user's rights, and only then writes what differs, in dependency order.
+  - Run it on all masters. One of them writes, and only that one reports a change.
+  - A field that leaves the manifest is removed, also when kubectl created the object. Fields that
+    others own and the manifest does not name stay.
+author: Muster maintainers (@muster)
+extends_documentation_fragment:
+  - muster.cluster.connection
+  - muster.cluster.connection.once
+  - muster.cluster.attributes
+  - muster.cluster.attributes.diff
+options:
+  src:
+    description:
+      - A file, a directory or an http(s) URL, or a list of them, read on the host.
+      - Of a directory, the C(.yaml), C(.yml) and C(.json) files are read, in order of name.
+    type: raw
+  definition:
+    description: An object, a list of objects, or YAML or JSON text.
+    type: raw
+  template:
+    description:
+      - A Jinja template on the controller, or a list of them, found as
+        M(ansible.builtin.template) finds its source.
+    type: raw
+  namespace:
+    description:
+      - The namespace of objects that name none. The default is the context's, or else C(default).
+    type: str
+  state:
+    description: What is wanted of the objects.
+    type: str
+    choices:
+      present: They exist, as the manifests say.
+      created: They exist. One that already does is never touched.
+      absent: They do not exist.
+    default: present
+  wait:
+    description: Return only when the objects are ready or, with O(state=absent), gone.
+    type: bool
+    default: false
+  recreate:
+    description:
+      - Delete and create an object whose immutable field differs, instead of failing.
+      - No other error leads to that, and it is never done to a Namespace, a
+        CustomResourceDefinition, a PersistentVolume or a claim.
+    type: bool
+    default: false
+  force_conflicts:
+    description:
+      - Put back a field of the manifest that someone else has changed, for example with
+        C(kubectl edit). With V(false) the task fails as C(field_conflict) instead.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Create a namespace and an account in it
+  muster.cluster.kube_apply:
+    definition:
+      - apiVersion: v1
+        kind: Namespace
+        metadata: {name: tools}
+      - apiVersion: v1
+        kind: ServiceAccount
+        metadata: {name: deployer, namespace: tools}
+
+- name: Install an add-on from a directory on the masters, and wait for its pods
+  muster.cluster.kube_apply:
+    src: /etc/kubernetes/addons/dns
+    namespace: kube-system
+    wait: true
+    timeout: 300
+
+- name: Store a generated password on the first run only
+  muster.cluster.kube_apply:
+    template: password.yml.j2
+    state: created
+    once: true
+"""
+
+RETURN = r"""
+objects:
+  description:
+    - Every object, in the order of writing. After a failure, only those that were written.
+  returned: once the manifests have been read
+  type: list
+  elements: dict
+  contains:
+    api_version:
+      description: Its API version.
+      type: str
+    kind:
+      description: Its kind.
+      type: str
+    namespace:
+      description: Its namespace, or null for an object of the whole cluster.
+      type: str
+    name:
+      description: Its name.
+      type: str
+    action:
+      description: What was done, or in check mode would be.
+      type: str
+      choices: [created, updated, recreated, deleted, unchanged]
+unconfirmed:
+  description: Writes that got no answer and may have landed, in the form of RV(objects).
+  returned: when the server failed during a write
+  type: list
+  elements: dict
+problems:
+  description: Each problem, with C(cause), C(msg), C(fix), C(file), C(line) and C(object).
+  returned: when the checks fail
+  type: list
+  elements: dict
+missing:
+  description: The rights that the user lacks, with C(verb), C(group), C(resource), C(namespace).
+  returned: when rights are missing
+  type: list
+  elements: dict
+rbac:
+  description: Objects that an administrator could apply to grant RV(missing).
+  returned: when rights are missing
+  type: list
+  elements: dict
+ran_on:
+  description: The host that did the work.
+  returned: with O(once)
+  type: str
+passed_over:
+  description: Hosts that could not do it, each with C(host), C(cause) and C(msg).
+  returned: with O(once)
+  type: list
+  elements: dict
+server:
+  description: The API server's URL. C(kubeconfig) and C(context) say where it came from.
+  returned: once a kubeconfig has been read
+  type: str
+cause:
+  description: A stable name for what went wrong. It comes with C(fix) and, for a wait, C(stage).
+  returned: on failure
+  type: str
+  sample: immutable_field
+"""

@@ -1,0 +1,64 @@
+//! Whether two versions of an object say the same.
+//!
+//! An identical apply can still move `resourceVersion` and `generation`, so content is compared.
+
+use serde_json::Value;
+
+use super::desired::SERVER_METADATA;
+use super::last_applied;
+use crate::object::remove;
+
+/// `object` without bookkeeping, and without `status` unless that is the manifest's to set.
+pub fn content(object: &Value, with_status: bool) -> Value {
+    let mut object = object.clone();
+    if !with_status {
+        remove(&mut object, "/status");
+    }
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+            annotations.remove(last_applied::KEY);
+        }
+        let is_empty = |value: &Value| value.as_object().is_some_and(|map| map.is_empty());
+        metadata.retain(|key, value| !SERVER_METADATA.contains(&key.as_str()) && !is_empty(value));
+    }
+    object
+}
+
+/// Whether the two differ in nothing but bookkeeping and `status`.
+pub fn same_content(one: &Value, other: &Value) -> bool {
+    content(one, false) == content(other, false)
+}
+
+/// Whether `live` has every value of `wanted`, and no further items in its lists.
+pub fn covers(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (Value::Object(live), Value::Object(wanted)) => wanted
+            .iter()
+            .all(|(key, wanted)| live.get(key).is_some_and(|live| covers(live, wanted))),
+        (Value::Array(live), Value::Array(wanted)) => {
+            live.len() == wanted.len()
+                && live.iter().zip(wanted).all(|(live, wanted)| covers(live, wanted))
+        }
+        _ => live == wanted,
+    }
+}
+
+/// The paths, such as `.spec.replicas`, at which `after` no longer has what `before` has.
+pub fn altered(before: &Value, after: &Value) -> Vec<String> {
+    let under = |step: String, before, after| {
+        altered(before, after).into_iter().map(move |rest| format!("{step}{rest}"))
+    };
+    match (before, after) {
+        (Value::Object(map), Value::Object(_)) => map
+            .iter()
+            .flat_map(|(key, value)| under(format!(".{key}"), value, &after[key]))
+            .collect(),
+        (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
+            (items.iter().enumerate())
+                .flat_map(|(index, item)| under(format!("[{index}]"), item, &others[index]))
+                .collect()
+        }
+        _ if before == after => Vec::new(),
+        _ => vec![String::new()],
+    }
+}

@@ -1,0 +1,99 @@
+//! An object's before and after, as Ansible shows them, with no secret in either.
+
+use serde_json::{Value, json};
+
+use super::compare::content;
+use crate::object::Id;
+
+/// One entry of a result's `diff`.
+pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>) -> Value {
+    let shown =
+        |object: Option<&Value>| object.map_or_else(|| json!({}), |object| content(object, false));
+    let (mut before, mut after) = (shown(before), shown(after));
+    for pointer in secret_fields(id, [&before, &after]) {
+        let differs = before.pointer(&pointer) != after.pointer(&pointer);
+        for (object, changed) in
+            [(&mut before, "<hidden, before>"), (&mut after, "<hidden, after>")]
+        {
+            if let Some(value) = object.pointer_mut(&pointer) {
+                *value = if differs { changed } else { "<hidden>" }.into();
+            }
+        }
+    }
+    let side = |object: Value| if object == json!({}) { json!("") } else { object };
+    let header = id.to_string();
+    json!({"before_header": header, "after_header": header, "before": side(before), "after": side(after)})
+}
+
+/// JSON pointers to the secrets in either version.
+fn secret_fields(id: &Id, versions: [&Value; 2]) -> Vec<String> {
+    let maps: &[&str] = match id.group_kind() {
+        // Some tools keep a copy of the whole Secret in an annotation of their own.
+        ("", "Secret") => &["/data", "/stringData", "/metadata/annotations"],
+        ("route.openshift.io", "Route") => return vec!["/spec/tls/key".to_owned()],
+        _ => &[],
+    };
+    let mut pointers = Vec::new();
+    for (object, map) in
+        versions.into_iter().flat_map(|object| maps.iter().map(move |map| (object, map)))
+    {
+        let entries = object.pointer(map).and_then(Value::as_object).into_iter().flatten();
+        let secret = entries
+            .filter(|(key, value)| !map.starts_with("/metadata") || may_hold_a_copy(key, value));
+        pointers.extend(
+            secret.map(|(key, _)| format!("{map}/{}", key.replace('~', "~0").replace('/', "~1"))),
+        );
+    }
+    pointers.sort();
+    pointers.dedup();
+    pointers
+}
+
+fn may_hold_a_copy(key: &str, value: &Value) -> bool {
+    key.ends_with("token-secret.value")
+        || value.as_str().is_some_and(|text| text.starts_with('{') || text.len() > 100)
+}
+
+/// Drops from a dry run's Service the addresses and ports that it made up.
+pub fn drop_made_up(id: &Id, predicted: &mut Value, live: &Value, wanted: &Value) {
+    if id.group_kind() != ("", "Service") {
+        return;
+    }
+    let Some(spec) = predicted.get_mut("spec").and_then(Value::as_object_mut) else { return };
+    let specs = [&live["spec"], &wanted["spec"]];
+    for field in ["clusterIP", "clusterIPs", "healthCheckNodePort"] {
+        if specs.iter().all(|known| known[field].is_null()) {
+            spec.remove(field);
+        }
+    }
+    let known: Vec<&Value> = specs
+        .iter()
+        .filter_map(|spec| spec["ports"].as_array())
+        .flatten()
+        .map(|port| &port["nodePort"])
+        .collect();
+    let ports = spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten();
+    for port in ports.filter_map(Value::as_object_mut) {
+        port.retain(|key, value| key != "nodePort" || known.contains(&&*value));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_shows_which_key_changed_and_no_value() {
+        let secret = |data: Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "data": data});
+        let (before, after) = (
+            secret(json!({"same": "AA==", "a/b": "AQ=="})),
+            secret(json!({"same": "AA==", "a/b": "Ag==", "new": "Aw=="})),
+        );
+        let shown = diff(&Id::of(&before), Some(&before), Some(&after));
+        assert_eq!(shown["before"]["data"], json!({"same": "<hidden>", "a/b": "<hidden, before>"}));
+        assert_eq!(
+            shown["after"]["data"],
+            json!({"same": "<hidden>", "a/b": "<hidden, after>", "new": "<hidden, after>"})
+        );
+    }
+}
