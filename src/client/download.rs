@@ -5,10 +5,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 use http::header::LOCATION;
-use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Client, Request};
+use super::{Client, Request, proxy};
 use crate::diagnosis::network;
 use crate::failure::{Cause, Failure};
 use crate::kubeconfig::{Target, parse_server};
@@ -31,9 +30,13 @@ pub async fn download(url: &Url, most: usize, limit: Duration) -> Result<Bytes, 
     // The stages are the cluster's, and this server is not the cluster.
     failure.stage = None;
     failure.msg = format!("{}: {}", printable(url), failure.msg);
-    failure.fix = "Check the URL, and that this host can reach it and trusts its CA. The proxy \
-                   variables and SSL_CERT_FILE can be set with the task's environment."
-        .to_owned();
+    failure.fix = match failure.cause {
+        Cause::ProxyFailed => failure.fix,
+        Cause::TooLarge => "Check that this is the right URL, or split the manifest.".to_owned(),
+        _ => "Check the URL, and that this host can reach it and trusts its CA. The proxy \
+              variables and SSL_CERT_FILE can be set with the task's environment."
+            .to_owned(),
+    };
     Err(failure.doubtful().with("file", printable(url)))
 }
 
@@ -65,13 +68,12 @@ async fn follow(first: &Url, most: usize) -> Result<Bytes, Failure> {
 }
 
 fn target(url: &Url) -> Result<Target, Failure> {
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(refused(format!("it leads to a URL with the scheme {}.", url.scheme())));
+    }
     let origin = parse_server(&url.origin().ascii_serialization());
     let mut target = Target::anonymous(origin.map_err(|why| refused(format!("the URL {why}.")))?);
-    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    if !url.username().is_empty() {
-        let password = decoded(url.password().unwrap_or_default());
-        target.credentials.basic = Some((decoded(url.username()), password.into()));
-    }
+    target.credentials.basic = proxy::login(url);
     Ok(target)
 }
 

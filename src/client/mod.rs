@@ -8,11 +8,15 @@ mod alert;
 pub mod discovery;
 pub mod download;
 mod headers;
+mod hop;
+mod inquiry;
+pub mod proxy;
 mod request;
 mod response;
 mod route;
 mod stream;
 mod tls;
+mod verifier;
 
 use std::cell::Cell;
 use std::error::Error;
@@ -20,8 +24,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderMap, HeaderValue};
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_util::client::legacy;
@@ -39,6 +43,8 @@ use stream::Connector;
 
 /// The most that one answer may hold.
 pub const MOST_REPLY_BYTES: usize = 256 << 20;
+/// The most that the answer to a probe may hold.
+const MOST_PROBE_BYTES: usize = 1 << 20;
 /// How many requests a task has under way at once.
 pub const CONCURRENCY: usize = 16;
 
@@ -61,8 +67,8 @@ fn pool(connector: Connector) -> Pool {
 impl Client {
     /// Prepares to talk to `target`. It connects when it is first used.
     pub async fn new(target: Target) -> Result<Self, Failure> {
-        let headers = headers::standing(&target)?;
         let route = Arc::new(Route::new(target)?);
+        let headers = headers::standing(&route.target, route.forwarder())?;
         let pool = pool(Connector::new(route.clone(), None));
         Ok(Self {
             route,
@@ -107,9 +113,10 @@ impl Client {
                     continue;
                 }
                 let (head, body) = self.open(request).await?.into_parts();
-                let body = self.collect(body, MOST_REPLY_BYTES).await?;
+                let most = if request.is_probe { MOST_PROBE_BYTES } else { MOST_REPLY_BYTES };
+                let body = self.collect(body, most).await?;
                 let response = Response { code: head.status.as_u16(), body };
-                match retry_after(response.code, &head.headers) {
+                match headers::retry_after(response.code, &head.headers) {
                     Some(rest) if !request.is_probe => {
                         self.quiet_until.set(self.quiet_until.get().max(Instant::now() + rest));
                         // Only a 429 promises that the request was not carried out.
@@ -163,7 +170,16 @@ impl Client {
             built.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
         }
         self.sent.set(self.sent.get() + 1);
-        self.pool.request(built).await.map_err(|error| self.explain(&error))
+        let answer = self.pool.request(built).await.map_err(|error| self.explain(&error))?;
+        if let Some(lead) = headers::clock_lead(answer.headers()) {
+            self.target().observed.note_clock_lead(lead);
+        }
+        match (self.route.forwarder(), answer.status()) {
+            (Some(proxy), status @ StatusCode::PROXY_AUTHENTICATION_REQUIRED) => {
+                Err(proxy.refusal(self.target(), status))
+            }
+            _ => Ok(answer),
+        }
     }
 
     /// The next piece of an answer, or `None` at its end.
@@ -203,16 +219,4 @@ impl Client {
         let ours = network::causes(error).find_map(|cause| cause.downcast_ref::<Failure>());
         ours.cloned().unwrap_or_else(|| network::broken(self.target(), error)).at(Stage::Ready)
     }
-}
-
-/// How long the server wants to be left alone.
-fn retry_after(code: u16, headers: &HeaderMap) -> Option<Duration> {
-    let stated =
-        headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
-    let seconds = match code {
-        429 => stated.or(Some(1)),
-        500.. => stated,
-        _ => None,
-    };
-    seconds.map(|seconds| Duration::from_secs(seconds.into()).max(crate::clock::POLL))
 }

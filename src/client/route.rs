@@ -1,42 +1,65 @@
-//! The way to a server, one stage at a time: name, port, handshake.
+//! The way to a server, one stage at a time, directly or through a proxy.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::select_ok;
 use rustls::ClientConfig;
-use rustls::pki_types::ServerName;
-use tokio::net::{TcpStream, lookup_host};
-use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsConnector;
+use tokio::time::timeout;
 
 use super::alert::LastAlert;
-use super::stream::Stream;
-use super::tls;
-use crate::diagnosis::network;
+use super::inquiry::Inquiry;
+use super::proxy::{self, Proxy, tunnel};
+use super::stream::{Protocol, Stream, Wire};
+use super::{hop, tls};
 use crate::failure::{Failure, Stage};
-use crate::kubeconfig::{Observed, Target, invalid};
+use crate::kubeconfig::{Observed, Target};
 use crate::pki::{Certificate, date};
-
-/// How long each address has to itself before the next is tried beside it.
-const HEAD_START: Duration = Duration::from_millis(100);
 
 pub struct Route {
     pub target: Arc<Target>,
     pub alert: LastAlert,
+    pub tls: Option<Arc<ClientConfig>>,
+    via: Option<Via>,
+    inquiry: Inquiry,
+}
+
+/// A proxy, as a server in its own right.
+struct Via {
+    proxy: Proxy,
+    target: Arc<Target>,
     tls: Option<Arc<ClientConfig>>,
+}
+
+impl Via {
+    fn new(proxy: Proxy, to: &Target) -> Result<Self, Failure> {
+        let (ca, insecure) = (to.ca.clone(), to.insecure);
+        let target = Arc::new(Target { ca, insecure, ..Target::anonymous(proxy.url.clone()) });
+        let tls =
+            (proxy.url.scheme() == "https").then(|| tls::proxy_config(&target)).transpose()?;
+        Ok(Self { proxy, target, tls })
+    }
 }
 
 impl Route {
     pub fn new(target: Target) -> Result<Self, Failure> {
         let target = Arc::new(Target { observed: Observed::default(), ..target });
-        let secure = target.server.scheme() == "https";
         Ok(Self {
-            tls: secure.then(|| tls::config(&target)).transpose()?,
+            tls: (target.server.scheme() == "https").then(|| tls::config(&target)).transpose()?,
+            via: proxy::for_target(&target)?.map(|proxy| Via::new(proxy, &target)).transpose()?,
             target,
             alert: LastAlert::default(),
+            inquiry: Inquiry::default(),
         })
+    }
+
+    pub fn proxy(&self) -> Option<&Proxy> {
+        self.via.as_ref().map(|via| &via.proxy)
+    }
+
+    /// The proxy that is sent the requests themselves, as one is for plain HTTP.
+    pub fn forwarder(&self) -> Option<&Proxy> {
+        self.proxy().filter(|proxy| proxy.forwards(&self.target))
     }
 
     /// Goes as far as `last`, giving each stage `limit`. There is a stream if that includes TLS.
@@ -46,99 +69,83 @@ impl Route {
         limit: Duration,
         witness: impl Fn(Stage, String),
     ) -> Result<Option<Stream>, Failure> {
-        let addresses = self.resolve(limit).await?;
+        let first = self.first_hop();
+        let addresses = hop::resolve(first, limit).await.map_err(|failure| self.blame(failure))?;
         let listed: Vec<String> =
             addresses.iter().map(|address| address.ip().to_string()).collect();
-        witness(Stage::Dns, format!("{} is {}", self.host(), listed.join(", ")));
+        let role = if self.via.is_some() { "the proxy " } else { "" };
+        witness(Stage::Dns, format!("{role}{} is {}", first.host(), listed.join(", ")));
         if last == Stage::Dns {
             return Ok(None);
         }
-        let (tcp, address) = self.connect(&addresses, limit).await?;
-        witness(Stage::Tcp, format!("{address} accepts"));
+        let (wire, address) = self.open(&addresses, limit).await?;
+        let way = self.proxy().map_or(address.to_string(), |proxy| format!("the proxy {proxy}"));
+        witness(Stage::Tcp, format!("{way} accepts"));
         if last == Stage::Tcp {
             return Ok(None);
         }
-        let (stream, seen) = self.handshake(tcp, limit).await?;
-        witness(Stage::Tls, seen);
-        Ok(Some(stream))
-    }
-
-    fn host(&self) -> &str {
-        self.target.server.host_str().unwrap_or_default().trim_matches(['[', ']'])
-    }
-
-    async fn resolve(&self, limit: Duration) -> Result<Vec<SocketAddr>, Failure> {
-        let port = self.target.server.port_or_known_default().unwrap_or(443);
-        match timeout(limit, lookup_host((self.host(), port))).await {
-            Ok(Ok(addresses)) => Ok(addresses.collect()),
-            Ok(Err(error)) => Err(network::unresolved(self.host(), &error.to_string())),
-            Err(_) => Err(network::unresolved(self.host(), "the resolver did not answer in time")),
+        match self.secure(wire, limit).await {
+            Ok((stream, seen)) => {
+                witness(Stage::Tls, seen);
+                Ok(Some(stream))
+            }
+            Err(failure) => Err(self.inquiry.refine(self, address, failure).await),
         }
     }
 
-    async fn connect(
+    /// A connection that leads to the server, by one of the `addresses` of the first hop.
+    pub async fn open(
         &self,
         addresses: &[SocketAddr],
         limit: Duration,
-    ) -> Result<(TcpStream, SocketAddr), Failure> {
-        let tries = (0..).zip(addresses).map(|(position, &address)| {
-            Box::pin(async move {
-                if position > 0 {
-                    sleep(HEAD_START * position).await;
-                }
-                let tcp = TcpStream::connect(address).await?;
-                tcp.set_nodelay(true)?;
-                Ok((tcp, address))
-            })
+    ) -> Result<(Wire, SocketAddr), Failure> {
+        let connected = hop::connect(self.first_hop(), addresses, limit).await;
+        let (mut wire, address) = connected.map_err(|failure| self.blame(failure))?;
+        let Some(Via { proxy, target, tls }) = &self.via else { return Ok((wire, address)) };
+        if let Some(config) = tls {
+            let secured = hop::handshake(target, config, target.host(), wire, limit).await;
+            wire = Box::new(secured.map_err(|failure| self.blame(failure))?);
+        }
+        let tunnel = timeout(limit, proxy.tunnel(wire, &self.target)).await.map_err(|_| {
+            let what = format!("made no connection in {:.0} s", limit.as_secs_f64());
+            proxy.failure(&self.target, &what, tunnel::CHECK_SERVER).passing()
         });
-        match timeout(limit, select_ok(tries)).await {
-            Ok(Ok((first, _))) => Ok(first),
-            Ok(Err(error)) => Err(network::not_connected(&self.target, addresses, &error)),
-            Err(_) => Err(network::not_connected(
-                &self.target,
-                addresses,
-                &std::io::ErrorKind::TimedOut.into(),
-            )),
+        Ok((tunnel??, address))
+    }
+
+    fn first_hop(&self) -> &Target {
+        self.via.as_ref().map_or(&self.target, |via| &via.target)
+    }
+
+    /// A failure of the first hop, which is the proxy's if there is one.
+    fn blame(&self, failure: Failure) -> Failure {
+        match self.proxy() {
+            Some(proxy) => proxy.unreached(&self.target, failure),
+            None => failure,
         }
     }
 
-    async fn handshake(
-        &self,
-        tcp: TcpStream,
-        limit: Duration,
-    ) -> Result<(Stream, String), Failure> {
-        let Some(config) = self.tls.clone() else {
-            return Ok((Stream::new(tcp, false), "plain HTTP".to_owned()));
+    async fn secure(&self, wire: Wire, limit: Duration) -> Result<(Stream, String), Failure> {
+        let Some(config) = &self.tls else {
+            let protocol = self.forwarder().map_or(Protocol::Http1, |_| Protocol::Forwarded);
+            return Ok((Stream::new(wire, protocol), "plain HTTP".to_owned()));
         };
-        let name = self.target.server_name.as_deref().unwrap_or(self.host());
-        let name = ServerName::try_from(name.to_owned()).map_err(|_| {
-            invalid(
-                format!("{name:?} cannot be a name in a certificate."),
-                "Correct the server or tls_server_name.",
-            )
-        })?;
-        let stream = timeout(limit, TlsConnector::from(config).connect(name, tcp))
-            .await
-            .map_err(|_| network::handshake_stalled(&self.target, limit))?
-            .map_err(|error| {
-                let verdict = network::tls_error(&error).and_then(tls::verdict);
-                verdict.unwrap_or_else(|| network::broken(&self.target, &error)).at(Stage::Tls)
-            })?;
+        let name = self.target.expected_name();
+        let stream = hop::handshake(&self.target, config, name, wire, limit).await?;
         let session = stream.get_ref().1;
-        let shown =
-            session.peer_certificates().and_then(|chain| Certificate::parse(chain.first()?));
-        let seen = match shown {
-            Some(leaf) if !self.target.insecure => {
-                format!(
-                    "{:?} from {:?}, valid until {}",
-                    leaf.subject,
-                    leaf.issuer,
-                    date(leaf.not_after)
-                )
+        let shown = session.peer_certificates().unwrap_or_default();
+        let shown: Vec<Certificate> = shown.iter().filter_map(Certificate::parse).collect();
+        let seen = match shown.first() {
+            Some(Certificate { subject, issuer, not_after, .. }) if !self.target.insecure => {
+                format!("{subject:?} from {issuer:?}, valid until {}", date(*not_after))
             }
             _ => "certificate not checked".to_owned(),
         };
-        let multiplexed = session.alpn_protocol() == Some(b"h2");
-        Ok((Stream::new(self.alert.watch(stream), multiplexed), seen))
+        self.target.observed.note_shown(shown);
+        let protocol = match session.alpn_protocol() {
+            Some(b"h2") => Protocol::Http2,
+            _ => Protocol::Http1,
+        };
+        Ok((Stream::new(Box::new(self.alert.watch(stream)), protocol), seen))
     }
 }

@@ -21,15 +21,27 @@ const STAGE_LIMIT: Duration = Duration::from_secs(10);
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 
+/// Bytes to and from a server, over any layers of proxy and TLS.
+pub type Wire = Box<dyn Transport>;
+
+/// How requests are written on a connection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    Http1,
+    Http2,
+    /// HTTP/1.1 to a proxy, which needs the whole URL.
+    Forwarded,
+}
+
 /// An open connection, with or without TLS.
 pub struct Stream {
-    io: TokioIo<Box<dyn Transport>>,
-    multiplexed: bool,
+    io: TokioIo<Wire>,
+    protocol: Protocol,
 }
 
 impl Stream {
-    pub fn new(io: impl Transport + 'static, multiplexed: bool) -> Self {
-        Self { io: TokioIo::new(Box::new(io)), multiplexed }
+    pub fn new(wire: Wire, protocol: Protocol) -> Self {
+        Self { io: TokioIo::new(wire), protocol }
     }
 }
 
@@ -45,7 +57,7 @@ pub struct Connector {
 
 impl Connector {
     pub fn new(route: Arc<Route>, dialled: Option<Stream>) -> Self {
-        let pinned = dialled.as_ref().is_some_and(|stream| stream.multiplexed);
+        let pinned = dialled.as_ref().is_some_and(|stream| stream.protocol == Protocol::Http2);
         Self { route, dialled: Arc::new(Mutex::new(dialled)), pinned }
     }
 
@@ -76,7 +88,11 @@ impl tower_service::Service<http::Uri> for Connector {
 
 impl Connection for Stream {
     fn connected(&self) -> Connected {
-        if self.multiplexed { Connected::new().negotiated_h2() } else { Connected::new() }
+        match self.protocol {
+            Protocol::Http1 => Connected::new(),
+            Protocol::Http2 => Connected::new().negotiated_h2(),
+            Protocol::Forwarded => Connected::new().proxy(true),
+        }
     }
 }
 

@@ -103,7 +103,7 @@ pub fn not_tls(target: &Target) -> Failure {
     Failure::new(
         Cause::TlsNotSpoken,
         format!("{} answers, but not in TLS.", target.address()),
-        "Check the port: it belongs to a plain HTTP server or to another service.",
+        "Check the port: it belongs to a plain HTTP server or to another service. If this server should speak TLS, give it a certificate.",
     )
     .doubtful()
 }

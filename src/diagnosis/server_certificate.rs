@@ -2,8 +2,9 @@
 
 use time::OffsetDateTime;
 
+use super::dates;
 use crate::failure::{Cause, Failure, Stage};
-use crate::kubeconfig::Target;
+use crate::kubeconfig::{Service, Target};
 use crate::pki::{Certificate, date};
 
 /// What the verifier objected to.
@@ -18,6 +19,15 @@ pub enum Fault {
     Other(String),
 }
 
+/// A name in the server's certificate under which a handshake has been seen to work.
+#[derive(Clone)]
+pub struct Offer {
+    /// The name or address.
+    pub name: String,
+    /// Whether it also leads to the server, and so can go in the URL.
+    pub leads_there: bool,
+}
+
 /// Explains the refusal of `chain`, the server's own certificate first, by a client that trusts `trusted`.
 pub fn explain(
     target: &Target,
@@ -26,71 +36,145 @@ pub fn explain(
     fault: Fault,
     now: OffsetDateTime,
 ) -> Failure {
-    let explained = match &fault {
-        Fault::Dates => chain.iter().find_map(|link| outside_dates(target, link, now)),
-        Fault::Name => chain.first().map(|leaf| wrong_name(target, leaf)),
-        Fault::Issuer => chain.last().map(|top| untrusted(target, trusted, top)),
-        Fault::Other(_) => None,
+    let shown = |link: &Certificate| {
+        let subject =
+            format!("{} shows a certificate for {:?} that", target.address(), link.subject);
+        outside_dates(target, &subject, link, now)
     };
-    let failure = explained.unwrap_or_else(|| {
-        let why = if let Fault::Other(why) = &fault { why } else { "it cannot be read" };
-        Failure::new(
-            Cause::TlsUnknownCa,
-            format!("{} shows a certificate that cannot be trusted: {why}.", target.address()),
-            "Issue the server a new certificate from the cluster's CA.",
-        )
-        .doubtful()
-    });
-    failure.at(Stage::Tls)
+    let explained = match &fault {
+        Fault::Dates => chain.iter().find_map(shown),
+        Fault::Name => chain.first().map(|leaf| wrong_name(target, leaf)),
+        Fault::Issuer => untrusted(target, trusted, chain, now),
+        Fault::Other(why) => Some(unusable(target, why)),
+    };
+    explained.unwrap_or_else(|| unusable(target, "it cannot be read")).at(Stage::Tls).doubtful()
 }
 
-fn outside_dates(target: &Target, link: &Certificate, now: OffsetDateTime) -> Option<Failure> {
-    let shows = format!("{} shows a certificate for {:?}", target.address(), link.subject);
-    if now > link.not_after {
-        let msg = format!(
-            "{shows} that expired on {}. This host's clock says {}.",
-            date(link.not_after),
-            date(now)
-        );
-        let fix = "Renew the certificate (kubeadm certs renew all) and restart the server. If the clock is wrong, set it.";
-        return Some(Failure::new(Cause::TlsExpired, msg, fix).doubtful());
+/// Puts `offer` in the fix of a `tls_name_mismatch`.
+pub fn offering(target: &Target, mut failure: Failure, offer: Option<&Offer>) -> Failure {
+    let Some(Offer { name, leads_there }) = offer else { return failure };
+    let mut url = target.server.clone();
+    let host = if name.contains(':') { format!("[{name}]") } else { name.clone() };
+    let in_url = *leads_there && target.server_name.is_none() && url.set_host(Some(&host)).is_ok();
+    let url = url.as_str().trim_end_matches('/');
+    let cure = match (target.service, in_url) {
+        (Service::ApiServer, true) => format!("Use server: {url}, or set tls_server_name: {name}"),
+        (Service::ApiServer, false) => format!("Set tls_server_name: {name}"),
+        (Service::Other, true) => format!("Use {url}"),
+        (Service::Other, false) => format!("Reach it as {name}, through DNS or /etc/hosts"),
+    };
+    let asked = target.expected_name();
+    failure.fix = format!(
+        "{cure} (a handshake with that name works). Or issue the certificate again with {asked} in it."
+    );
+    failure.with("working_name", name)
+}
+
+fn unusable(target: &Target, why: &str) -> Failure {
+    Failure::new(
+        Cause::TlsUnknownCa,
+        format!("{} shows a certificate that cannot be trusted: {why}.", target.address()),
+        "Have the CA issue the server a new certificate, for serverAuth and signed with SHA-256.",
+    )
+}
+
+/// The failure of a `certificate` that is not valid `now`. `subject` starts the sentence.
+fn outside_dates(
+    target: &Target,
+    subject: &str,
+    certificate: &Certificate,
+    now: OffsetDateTime,
+) -> Option<Failure> {
+    if now <= certificate.not_after {
+        return (now < certificate.not_before)
+            .then(|| dates::not_yet_valid(subject, certificate, now));
     }
-    (now < link.not_before).then(|| {
-        let gap = (link.not_before - now).whole_seconds() + 1;
-        let msg = format!("{shows} that is valid from {}, {gap} s ahead of this host's clock.", date(link.not_before));
-        let fix = "Bring the clocks of this host and of the one that issued it into step (chronyd or systemd-timesyncd).";
-        Failure::new(Cause::TlsNotYetValid, msg, fix).doubtful()
-    })
+    let msg = format!(
+        "{subject} expired on {}, {} ago by this host's clock ({}).",
+        date(certificate.not_after),
+        dates::span(now - certificate.not_after),
+        date(now)
+    );
+    let renew = match target.service {
+        _ if certificate.is_ca => {
+            "Renew that certificate, and give the new one to the server and its clients."
+        }
+        Service::ApiServer => {
+            "Renew the certificate (kubeadm certs renew all) and restart the server."
+        }
+        Service::Other => "Renew the certificate and restart the server.",
+    };
+    Some(Failure::new(Cause::TlsExpired, msg, format!("{renew} If the clock is wrong, set it.")))
 }
 
 fn wrong_name(target: &Target, leaf: &Certificate) -> Failure {
-    let asked = target.server_name.as_deref().or(target.server.host_str()).unwrap_or_default();
+    let asked = target.expected_name();
+    let names = match leaf.names.as_slice() {
+        [] => format!(
+            "It has only a common name ({:?}) and no subjectAltName, which kubectl needs too",
+            leaf.subject
+        ),
+        names => format!("It is valid for: {}", names.join(", ")),
+    };
     Failure::new(
         Cause::TlsNameMismatch,
-        format!("{} shows a certificate that is not valid for {asked}. It is valid for: {}.", target.address(), leaf.names.join(", ")),
-        format!("Set tls_server_name to one of those names, or issue the certificate again with {asked} in it."),
+        format!("{} shows a certificate that is not valid for {asked}. {names}.", target.address()),
+        format!("Issue the certificate again with {asked} in its subjectAltName."),
     )
-    .doubtful()
+    .with("names", &leaf.names)
 }
 
-fn untrusted(target: &Target, trusted: &[Certificate], top: &Certificate) -> Failure {
-    let shows = format!("{} shows a certificate issued by {:?}", target.address(), top.issuer);
+fn untrusted(
+    target: &Target,
+    trusted: &[Certificate],
+    chain: &[Certificate],
+    now: OffsetDateTime,
+) -> Option<Failure> {
     let source = target.ca.as_ref().map_or("this host's trust store", |ca| &ca.source);
-    let failure = match trusted.iter().find(|ca| top.names_as_issuer(ca) && !top.is_signed_by(ca)) {
-        Some(namesake) => Failure::new(
-            Cause::TlsStaleCa,
-            format!(
-                "{shows}, and {source} trusts a {:?} with a different key (made {}). The CA was made again and one side kept the old one.",
-                namesake.subject,
-                namesake.not_before.date()
-            ),
-            "Take the kubeconfig from the current cluster, or clear the old certificates from this host and deploy again.",
-        ),
-        None => Failure::new(
-            Cause::TlsUnknownCa,
-            format!("{shows}, which is not among the CAs in {source}."),
+    let shows =
+        |issuer: &str| format!("{} shows a certificate issued by {issuer:?}", target.address());
+    let namesakes: Vec<(&Certificate, &Certificate)> = (chain.iter())
+        .flat_map(|link| trusted.iter().map(move |ca| (link, ca)))
+        .filter(|(link, ca)| link.names_as_issuer(ca))
+        .collect();
+    let signers = namesakes.iter().filter(|(link, ca)| link.is_signed_by(ca));
+    if let Some((link, ca)) = signers.max_by_key(|(_, ca)| ca.is_current(now)) {
+        let subject = format!("{}, and that CA's certificate in {source}", shows(&ca.subject));
+        let why = match chain.iter().find_map(|link| link.weak_digest) {
+            Some(digest) => format!("it is signed with {digest}, which kubectl refuses too"),
+            None if !ca.is_ca => format!("its issuer {:?} is not marked CA:TRUE", link.issuer),
+            None if chain[0].is_ca => "it is itself marked CA:TRUE".to_owned(),
+            None => format!("the certificates that it sends do not lead to {:?}", ca.subject),
+        };
+        return outside_dates(target, &subject, ca, now).or_else(|| Some(unusable(target, &why)));
+    }
+    let (stale, unknown) = match target.service {
+        Service::ApiServer => (
+            "Take the kubeconfig from the current cluster",
             "Give this cluster's CA certificate in ca_cert, or use this cluster's kubeconfig.",
         ),
+        Service::Other => (
+            "Give the server's current CA certificate in ca_cert",
+            "Give the certificate of the CA that issued it in ca_cert. etcd often has a CA of its own.",
+        ),
     };
-    failure.doubtful()
+    if let Some((_, ca)) = namesakes.first() {
+        let msg = format!(
+            "{}, and {source} trusts a {:?} with a different key (made {}). The CA was made again and one side kept the old one.",
+            shows(&ca.subject),
+            ca.subject,
+            ca.not_before.date()
+        );
+        let fix =
+            format!("{stale}, or clear the old certificates from this host and deploy again.");
+        return Some(Failure::new(Cause::TlsStaleCa, msg, fix));
+    }
+    let names: Vec<&str> = trusted.iter().map(|ca| ca.subject.as_str()).collect();
+    let listed =
+        if (1..=5).contains(&names.len()) { format!(": {names:?}") } else { String::new() };
+    let msg = format!(
+        "{}, which is not among the CAs in {source}{listed}.",
+        shows(&chain.last()?.issuer)
+    );
+    Some(Failure::new(Cause::TlsUnknownCa, msg, unknown))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::locate::Source;
-use super::{Material, invalid};
+use super::{Material, exec, invalid};
 use crate::failure::Failure;
 use crate::secret::Secret;
 use crate::yaml;
@@ -24,9 +24,11 @@ pub struct Cluster {
     pub insecure_skip_tls_verify: bool,
     pub tls_server_name: String,
     pub proxy_url: Secret,
+    pub disable_compression: bool,
+    pub extensions: Vec<Value>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct User {
     pub client_certificate: String,
@@ -43,6 +45,15 @@ pub struct User {
     pub as_uid: String,
     pub as_groups: Vec<String>,
     pub as_user_extra: BTreeMap<String, Vec<String>>,
+    pub auth_provider: Option<AuthProvider>,
+    pub exec: Option<exec::Settings>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct AuthProvider {
+    pub name: String,
+    pub config: BTreeMap<String, Secret>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -201,7 +212,7 @@ fn parse(file: &str, bytes: &[u8]) -> Result<Value, Failure> {
 
 fn typed(file: &str, mut value: Value) -> Result<Content, Failure> {
     let kind = value["kind"].as_str().unwrap_or("Config");
-    if !value.is_object() || kind != "Config" {
+    if !value.is_object() || !matches!(kind, "Config" | "") {
         return Err(invalid(format!("{file} is not a kubeconfig."), REPAIR));
     }
     crate::object::drop_nulls(&mut value);

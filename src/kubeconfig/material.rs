@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -27,6 +28,10 @@ impl Material {
     /// The content of the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let source = path.display().to_string();
+        if path.metadata().is_ok_and(|file| file.file_type().is_fifo()) {
+            let msg = format!("{source} is a pipe, which cannot be read again at each try.");
+            return Err(invalid(msg, "Save its content to a file, or give the content itself."));
+        }
         let mut bytes = Vec::new();
         let read =
             File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
@@ -54,7 +59,9 @@ impl Material {
         } else if value.contains("-----BEGIN") {
             Ok(Some(Self { source, bytes: value.into() }))
         } else if value.trim().contains('\n')
-            || (value.len() > 100 && !value.starts_with(['/', '~', '.']))
+            || (value.len() > 100
+                && !value.starts_with(['/', '~', '.'])
+                && !Path::new(value).exists())
         {
             // Most likely a key in base64, which an error about a path would print.
             Self::decode(source, value).map(Some)

@@ -1,22 +1,29 @@
 //! From a task's connection options to one server and one set of credentials.
 
+mod credentials;
+mod exec;
 mod file;
 mod locate;
 mod material;
 mod observed;
 mod target;
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::failure::{Cause, Failure};
 use crate::secret::Secret;
+pub use credentials::{Credentials, Identity, Impersonation};
+pub use exec::Cache as PluginCache;
 pub use locate::default_paths;
 pub use material::Material;
 pub use observed::Observed;
-pub use target::{Credentials, Identity, Impersonation, Service, Target, parse_server};
+pub use target::{Service, Target, parse_server};
+
+/// The least and the most seconds that an exec plugin gets, whatever time the task has left.
+const PLUGIN_SECONDS: (f64, f64) = (2.5, 15.0);
 
 /// The connection options that every module takes. An empty string counts as not given.
 #[derive(Clone, Deserialize)]
@@ -42,6 +49,12 @@ pub struct Options {
     pub tls_server_name: String,
     /// Seconds for the whole task.
     pub timeout: f64,
+    /// Who to act as, if it names a user, instead of whoever the kubeconfig says.
+    #[serde(skip)]
+    pub impersonation: Impersonation,
+    /// What the exec plugin gave, so that it is not run at every try.
+    #[serde(skip)]
+    pub plugin_cache: PluginCache,
 }
 
 impl Default for Options {
@@ -57,15 +70,35 @@ impl Default for Options {
             validate_certs: None,
             tls_server_name: String::new(),
             timeout: 180.0,
+            impersonation: Impersonation::default(),
+            plugin_cache: PluginCache::default(),
         }
     }
 }
 
 impl Options {
-    /// Reads what the options name, as it is on disk now.
+    /// Reads what the options name, as it is on disk now, and asks any exec plugin.
     ///
     /// A kubeconfig that changed after `waiting_since` may be half written, so its faults pass.
     pub fn resolve(&self, waiting_since: SystemTime) -> Result<Target, Failure> {
+        let (mut target, plugin) = self.read(waiting_since)?;
+        if let Some(plugin) = plugin {
+            let left = self.timeout - waiting_since.elapsed().unwrap_or_default().as_secs_f64();
+            let limit = Duration::from_secs_f64(left.clamp(PLUGIN_SECONDS.0, PLUGIN_SECONDS.1));
+            target.credentials = Credentials {
+                impersonation: target.credentials.impersonation,
+                ..self.plugin_cache.credentials(plugin, limit)?
+            };
+        }
+        Ok(target)
+    }
+
+    /// As [`Self::resolve`], but it runs no exec plugin, and so may lack credentials.
+    pub fn resolve_stored(&self, waiting_since: SystemTime) -> Result<Target, Failure> {
+        self.read(waiting_since).map(|(target, _)| target)
+    }
+
+    fn read(&self, waiting_since: SystemTime) -> Result<(Target, Option<exec::Plugin>), Failure> {
         let sources = locate::sources(self)?;
         file::Config::merge(&sources).and_then(|config| Target::new(self, &config)).map_err(
             |failure| match sources.iter().any(|source| source.changed_since(waiting_since)) {
@@ -84,6 +117,10 @@ impl Options {
 /// A kubeconfig, or a file that one names, cannot be used as it is.
 pub fn invalid(msg: impl Into<String>, fix: impl Into<String>) -> Failure {
     Failure::new(Cause::InvalidKubeconfig, msg, fix).doubtful()
+}
+
+fn given(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use time::{Duration, OffsetDateTime};
 
+use crate::pki::Certificate;
+
 /// Notes that a client takes while it talks to a target. They are no part of what the target is,
 /// so any two compare as equal.
 #[derive(Clone, Debug, Default)]
@@ -11,11 +13,22 @@ pub struct Observed(Arc<Mutex<Notes>>);
 
 #[derive(Debug, Default)]
 struct Notes {
+    shown: Vec<Certificate>,
     client_cas: Option<Vec<String>>,
     clock_lead: Duration,
 }
 
 impl Observed {
+    /// The server's certificate and chain, from the last handshake that ended well.
+    pub fn shown(&self) -> Vec<Certificate> {
+        self.notes().shown.clone()
+    }
+
+    /// Notes the server's certificate and chain.
+    pub fn note_shown(&self, chain: Vec<Certificate>) {
+        self.notes().shown = chain;
+    }
+
     /// The CAs that the server named when it asked for a client certificate, if it asked.
     pub fn client_cas(&self) -> Option<Vec<String>> {
         self.notes().client_cas.clone()

@@ -1,74 +1,14 @@
 //! One server, and how to trust it and be known to it.
 
-use std::collections::BTreeMap;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::file::{Config, Defined, User};
-use super::{Material, Observed, Options, invalid};
+use super::exec::Plugin;
+use super::file::{Cluster, Config, User};
+use super::{Credentials, Impersonation, Material, Observed, Options, given, invalid};
 use crate::failure::Failure;
 use crate::secret::Secret;
-
-/// A client certificate and its key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    /// The certificate, then any chain.
-    pub certificate: Material,
-    /// The private key.
-    pub key: Material,
-}
-
-impl Identity {
-    /// Pairs a certificate with its key. One without the other is an error.
-    pub fn pair(
-        certificate: Option<Material>,
-        key: Option<Material>,
-    ) -> Result<Option<Self>, Failure> {
-        let fix = "Give both a client certificate and its key.";
-        match (certificate, key) {
-            (Some(certificate), Some(key)) => Ok(Some(Self { certificate, key })),
-            (None, None) => Ok(None),
-            (Some(lone), None) => Err(invalid(
-                format!("The client certificate from {} has no key.", lone.source),
-                fix,
-            )),
-            (None, Some(lone)) => Err(invalid(
-                format!("The client key from {} has no certificate.", lone.source),
-                fix,
-            )),
-        }
-    }
-}
-
-/// Who to act as, instead of the user that the credentials prove.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Impersonation {
-    /// The user's name.
-    pub user: String,
-    /// The user's id.
-    pub uid: String,
-    /// The user's groups.
-    pub groups: Vec<String>,
-    /// Further attributes.
-    pub extra: BTreeMap<String, Vec<String>>,
-}
-
-/// How the client proves who it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Credentials {
-    /// For mutual TLS.
-    pub identity: Option<Identity>,
-    /// A bearer token.
-    pub token: Option<Secret>,
-    /// Where the token came from, if not from the kubeconfig itself.
-    pub token_source: Option<String>,
-    /// A user name and password.
-    pub basic: Option<(String, Secret)>,
-    /// Who to act as.
-    pub impersonation: Impersonation,
-}
 
 /// What kind of server a target is, so that a fix names options and programs that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,7 +64,11 @@ impl Target {
         }
     }
 
-    pub(super) fn new(options: &Options, config: &Config) -> Result<Self, Failure> {
+    /// The target of `config` and `options`, and the plugin to ask if it has no credentials yet.
+    pub(super) fn new(
+        options: &Options,
+        config: &Config,
+    ) -> Result<(Self, Option<Plugin>), Failure> {
         let selected = config.select(&options.context, !options.server.is_empty())?;
         let cluster = &selected.cluster.entry;
         let ca = match Material::from_option("ca_cert", &options.ca_cert)? {
@@ -138,17 +82,29 @@ impl Target {
         let server = match given(&options.server) {
             Some(server) => parse_server(&server)
                 .map_err(|why| Failure::arguments(format!("The server option {why}.")))?,
-            None => parse_server(&cluster.server).map_err(|why| {
-                let msg = format!(
-                    "The server of context {:?} in {} {why}.",
-                    selected.name, selected.cluster.file
-                );
-                invalid(msg, "Write it as https://HOST:PORT.")
-            })?,
+            None => parse_server(&with_scheme(cluster, &selected.user.entry, options)).map_err(
+                |why| {
+                    let msg = format!(
+                        "The server of context {:?} in {} {why}.",
+                        selected.name, selected.cluster.file
+                    );
+                    invalid(msg, "Write it as https://HOST:PORT.")
+                },
+            )?,
         };
+        let user = &selected.user;
+        // Credentials in the options replace the kubeconfig's whole, so that two users never mix.
+        let replaced = options.has_credentials() || !options.client_key.expose().is_empty();
         // Like kubectl, never send a kubeconfig's credentials in the clear.
-        let stored = if server.scheme() == "https" { selected.user } else { Defined::default() };
-        Ok(Self {
+        let stored = !replaced && server.scheme() == "https";
+        let mut credentials =
+            if stored { Credentials::stored(user)? } else { Credentials::from_options(options)? };
+        if !options.impersonation.user.is_empty() {
+            credentials.impersonation = options.impersonation.clone();
+        } else if !replaced {
+            credentials.impersonation = Impersonation::stored(user)?;
+        }
+        let target = Self {
             server,
             ca,
             insecure: options.validate_certs.map_or(
@@ -158,13 +114,49 @@ impl Target {
             server_name: given(&options.tls_server_name)
                 .or_else(|| given(&cluster.tls_server_name)),
             proxy: given(cluster.proxy_url.expose()).map(Secret::from),
-            credentials: credentials(options, &stored)?,
+            credentials,
             kubeconfig: given(&config.files.join(":")),
             context: given(&selected.name),
             namespace: given(&selected.namespace),
             service: Service::ApiServer,
             observed: Observed::default(),
-        })
+        };
+        let exec = user.entry.exec.as_ref().filter(|_| stored && target.credentials.is_empty());
+        let plugin = exec
+            .map(|exec| Plugin::new(exec, &user.file, &user.directory, target.for_plugin(cluster)));
+        Ok((target, plugin.transpose()?))
+    }
+
+    /// The cluster as an exec plugin is told of it.
+    fn for_plugin(&self, cluster: &Cluster) -> Value {
+        let mut described = json!({
+            "server": self.address(),
+            "tls-server-name": self.server_name,
+            "insecure-skip-tls-verify": self.insecure.then_some(true),
+            "certificate-authority-data": self.ca.as_ref().map(|ca| BASE64_STANDARD.encode(&ca.bytes)),
+            "proxy-url": self.proxy.as_ref().map(Secret::expose),
+            "disable-compression": cluster.disable_compression.then_some(true),
+        });
+        crate::object::drop_nulls(&mut described);
+        let mut extensions = cluster.extensions.iter();
+        let own = extensions.find(|entry| entry["name"] == "client.authentication.k8s.io/exec");
+        described["config"] = own.map(|entry| entry["extension"].clone()).unwrap_or_default();
+        described
+    }
+
+    /// The name or address in the server's URL.
+    pub fn host(&self) -> &str {
+        self.server.host_str().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    /// The server's port.
+    pub fn port(&self) -> u16 {
+        self.server.port_or_known_default().unwrap_or(443)
+    }
+
+    /// The name that the server's certificate must be valid for.
+    pub fn expected_name(&self) -> &str {
+        self.server_name.as_deref().unwrap_or(self.host())
     }
 
     /// The server's URL as messages show it.
@@ -204,8 +196,16 @@ impl Target {
     }
 }
 
-fn given(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| text.to_owned())
+/// A kubeconfig's server. As for kubectl, one with no scheme, no TLS settings and no user is plain.
+fn with_scheme(cluster: &Cluster, user: &User, options: &Options) -> String {
+    let ca =
+        [&cluster.certificate_authority, &cluster.certificate_authority_data, &options.ca_cert];
+    let secure = cluster.insecure_skip_tls_verify
+        || ca.iter().any(|ca| !ca.is_empty())
+        || options.has_credentials()
+        || *user != User::default();
+    let plain = !secure && !cluster.server.contains("://");
+    format!("{}{}", if plain { "http://" } else { "" }, cluster.server.trim())
 }
 
 /// Reads a server's URL, or a bare `host:port`. The error completes "The server ...".
@@ -220,44 +220,4 @@ pub fn parse_server(text: &str) -> Result<Url, String> {
     url.set_query(None);
     url.set_fragment(None);
     Ok(url)
-}
-
-/// Credentials in the options replace the kubeconfig's whole, so that two users never mix.
-fn credentials(options: &Options, stored: &Defined<User>) -> Result<Credentials, Failure> {
-    if options.has_credentials() || !options.client_key.expose().is_empty() {
-        return Ok(Credentials {
-            identity: Identity::pair(
-                Material::from_option("client_cert", &options.client_cert)?,
-                Material::from_option("client_key", options.client_key.expose())?,
-            )?,
-            token: given(options.token.expose().trim()).map(Secret::from),
-            token_source: Some("the token option".to_owned()),
-            ..Credentials::default()
-        });
-    }
-    let user = &stored.entry;
-    let token = match stored.material("tokenFile", "", &user.token_file) {
-        Ok(Some(file)) => String::from_utf8_lossy(&file.bytes).into_owned(),
-        Err(failure) if user.token.expose().is_empty() => return Err(failure),
-        _ => user.token.expose().to_owned(),
-    };
-    Ok(Credentials {
-        identity: Identity::pair(
-            stored.material(
-                "client-certificate",
-                &user.client_certificate_data,
-                &user.client_certificate,
-            )?,
-            stored.material("client-key", user.client_key_data.expose(), &user.client_key)?,
-        )?,
-        token: given(token.trim()).map(Secret::from),
-        token_source: None,
-        basic: given(&user.username).map(|name| (name, user.password.clone())),
-        impersonation: Impersonation {
-            user: user.as_user.clone(),
-            uid: user.as_uid.clone(),
-            groups: user.as_groups.clone(),
-            extra: user.as_user_extra.clone(),
-        },
-    })
 }

@@ -2,11 +2,12 @@
 
 use std::net::IpAddr;
 
-use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm};
 use time::OffsetDateTime;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name, X509Version};
 
+use super::{ALGORITHMS, pem};
 use crate::failure::Failure;
 use crate::kubeconfig::{Material, invalid};
 
@@ -77,7 +78,33 @@ impl Certificate {
 
     /// Whether the key of `ca` signed this certificate.
     pub fn is_signed_by(&self, ca: &Self) -> bool {
+        // x509-parser knows SHA-1 and not P-521, and our own algorithms the other way round.
         self.compare(ca, |own, ca| own.verify_signature(Some(ca.public_key())).is_ok())
+            || X509Certificate::from_der(&self.der).is_ok_and(|(_, own)| {
+                ca.has_signed(
+                    own.tbs_certificate.as_ref(),
+                    &own.signature_value.data,
+                    ALGORITHMS.all,
+                )
+            })
+    }
+
+    /// Whether this certificate's key made `signature` of `message`, by one of `algorithms`.
+    pub fn has_signed(
+        &self,
+        message: &[u8],
+        signature: &[u8],
+        algorithms: &[&dyn SignatureVerificationAlgorithm],
+    ) -> bool {
+        X509Certificate::from_der(&self.der).is_ok_and(|(_, own)| {
+            let key = &own.public_key().subject_public_key.data;
+            algorithms.iter().any(|by| by.verify_signature(key, message, signature).is_ok())
+        })
+    }
+
+    /// Whether `now` is within its dates.
+    pub fn is_current(&self, now: OffsetDateTime) -> bool {
+        (self.not_before..=self.not_after).contains(&now)
     }
 
     /// Its SubjectPublicKeyInfo.
@@ -96,16 +123,22 @@ impl Certificate {
 }
 
 /// Every certificate in a PEM file. There must be one.
-pub fn certificates(pem: &Material) -> Result<Vec<Certificate>, Failure> {
-    let text = pem.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem.bytes);
-    let found: Vec<Certificate> = CertificateDer::pem_slice_iter(text)
+pub fn certificates(file: &Material) -> Result<Vec<Certificate>, Failure> {
+    let found: Vec<Certificate> = CertificateDer::pem_slice_iter(pem::tidy(&file.bytes).as_bytes())
         .filter_map(|der| Certificate::parse(&der.ok()?))
         .collect();
     if found.is_empty() {
-        return Err(invalid(
-            format!("There is no PEM certificate in {}.", pem.source),
-            "Give a certificate that starts with -----BEGIN CERTIFICATE-----, copied whole.",
-        ));
+        let (form, fix) = match pem::is_binary(&file.bytes) {
+            true => (
+                ": it is binary (DER or PKCS#12)",
+                "Convert it with openssl x509 -inform der, or openssl pkcs12.",
+            ),
+            false => (
+                "",
+                "Give a certificate that starts with -----BEGIN CERTIFICATE-----, copied whole.",
+            ),
+        };
+        return Err(invalid(format!("There is no PEM certificate in {}{form}.", file.source), fix));
     }
     Ok(found)
 }

@@ -1,13 +1,12 @@
 //! Private keys.
 
-use rustls::crypto::ring::sign::any_supported_type;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::sign::CertifiedKey;
 
-use super::certificates;
-use crate::failure::{Cause, Failure};
-use crate::kubeconfig::{Identity, invalid};
+use super::{certificates, pem, signer};
+use crate::failure::{Cause, Failure, Stage};
+use crate::kubeconfig::{Identity, Material, invalid};
 
 /// A certificate and its key, ready for TLS.
 ///
@@ -15,28 +14,55 @@ use crate::kubeconfig::{Identity, invalid};
 pub fn certified_key(identity: &Identity) -> Result<CertifiedKey, Failure> {
     let chain = certificates(&identity.certificate)?;
     let source = &identity.key.source;
-    let der = PrivateKeyDer::from_pem_slice(&identity.key.bytes).map_err(|_| {
+    let key = signer::load(&private_key(&identity.key)?).ok_or_else(|| {
         invalid(
-            format!("There is no unencrypted PEM private key in {source}."),
-            "Give a PKCS#1, PKCS#8 or SEC1 key without a passphrase.",
-        )
-    })?;
-    let key = any_supported_type(&der).map_err(|_| {
-        invalid(
-            format!("The key in {source} is of a kind that Muster cannot sign with."),
-            "Issue the certificate with an RSA key of 2048 to 4096 bits, or a P-256, P-384 or Ed25519 key.",
+            format!(
+                "The key in {source} is damaged, or is none of RSA (1024 to 8192 bits), ECDSA \
+                 (P-256, P-384 or P-521, by name) and Ed25519."
+            ),
+            "Issue the certificate again with a key of one of those kinds.",
         )
     })?;
     if key.public_key().is_some_and(|public| *public != *chain[0].public_key()) {
         let (name, file) = (&chain[0].subject, &identity.certificate.source);
-        return Err(Failure::new(
-            Cause::ClientKeyMismatch,
-            format!(
-                "The key in {source} does not belong to the certificate for {name:?} in {file}."
-            ),
-            "Take the certificate and the key from the same issue: one of them was replaced alone.",
-        )
-        .doubtful());
+        let later = |public: &[u8]| chain.iter().any(|link| link.public_key() == public);
+        let fix = match key.public_key().is_some_and(|public| later(&public)) {
+            true => "The key belongs to a later certificate in that chain: put that one first.",
+            false => {
+                "Take the certificate and the key from the same issue: one of them was replaced alone."
+            }
+        };
+        let msg = format!(
+            "The key in {source} does not belong to the certificate for {name:?} in {file}."
+        );
+        return Err(Failure::new(Cause::ClientKeyMismatch, msg, fix).at(Stage::Tls).doubtful());
     }
     Ok(CertifiedKey::new(chain.into_iter().map(|link| link.der).collect(), key))
+}
+
+/// The SubjectPublicKeyInfo of the first private key in a PEM file, if that can be read.
+pub fn public_key(key: &Material) -> Option<Vec<u8>> {
+    Some(signer::load(&private_key(key).ok()?)?.public_key()?.to_vec())
+}
+
+fn private_key(key: &Material) -> Result<PrivateKeyDer<'static>, Failure> {
+    let text = pem::tidy(&key.bytes);
+    PrivateKeyDer::from_pem_slice(text.as_bytes()).map_err(|_| {
+        let (form, fix) = if text.contains("ENCRYPTED") {
+            (
+                "is encrypted with a passphrase",
+                "Give a copy without one (openssl pkey -in KEY -out COPY), readable by its owner alone.",
+            )
+        } else if text.contains("BEGIN OPENSSH") {
+            ("is an OpenSSH key", "Give the PEM key with which the certificate was requested.")
+        } else if pem::is_binary(&key.bytes) {
+            (
+                "is binary (DER or PKCS#12), not PEM",
+                "Convert it with openssl pkey -inform der, or openssl pkcs12 -nodes.",
+            )
+        } else {
+            ("is not a whole PEM private key", "Give a PKCS#1, PKCS#8 or SEC1 key, copied whole.")
+        };
+        invalid(format!("The key in {} {form}.", key.source), fix)
+    })
 }

@@ -2,6 +2,10 @@
 
 mod certificate;
 mod key;
+mod pem;
+mod signature;
+mod signer;
 
 pub use certificate::{Certificate, certificates, date, distinguished_name};
-pub use key::certified_key;
+pub use key::{certified_key, public_key};
+pub use signature::{ALGORITHMS, provider};

@@ -1,0 +1,161 @@
+//! How the client proves who it is.
+
+use std::collections::BTreeMap;
+
+use super::file::{Defined, User};
+use super::{Material, Options, given, invalid};
+use crate::failure::Failure;
+use crate::secret::Secret;
+
+/// A client certificate and its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    /// The certificate, then any chain.
+    pub certificate: Material,
+    /// The private key.
+    pub key: Material,
+}
+
+impl Identity {
+    /// Pairs a certificate with its key. One without the other is an error.
+    pub fn pair(
+        certificate: Option<Material>,
+        key: Option<Material>,
+    ) -> Result<Option<Self>, Failure> {
+        let fix = "Give both a client certificate and its key.";
+        match (certificate, key) {
+            (Some(certificate), Some(key)) => Ok(Some(Self { certificate, key })),
+            (None, None) => Ok(None),
+            (Some(lone), None) => Err(invalid(
+                format!("The client certificate from {} has no key.", lone.source),
+                fix,
+            )),
+            (None, Some(lone)) => Err(invalid(
+                format!("The client key from {} has no certificate.", lone.source),
+                fix,
+            )),
+        }
+    }
+}
+
+/// Who to act as, instead of the user that the credentials prove.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Impersonation {
+    /// The user's name.
+    pub user: String,
+    /// The user's id.
+    pub uid: String,
+    /// The user's groups.
+    pub groups: Vec<String>,
+    /// Further attributes.
+    pub extra: BTreeMap<String, Vec<String>>,
+}
+
+/// How the client proves who it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Credentials {
+    /// For mutual TLS.
+    pub identity: Option<Identity>,
+    /// A bearer token.
+    pub token: Option<Secret>,
+    /// Where the token came from, if not from the kubeconfig itself.
+    pub token_source: Option<String>,
+    /// A user name and password.
+    pub basic: Option<(String, Secret)>,
+    /// Who to act as.
+    pub impersonation: Impersonation,
+}
+
+impl Credentials {
+    /// Whether there is nothing by which to be known.
+    pub fn is_empty(&self) -> bool {
+        self.identity.is_none() && self.token.is_none() && self.basic.is_none()
+    }
+
+    /// Those in the task's options.
+    pub(super) fn from_options(options: &Options) -> Result<Self, Failure> {
+        Ok(Self {
+            identity: Identity::pair(
+                Material::from_option("client_cert", &options.client_cert)?,
+                Material::from_option("client_key", options.client_key.expose())?,
+            )?,
+            token: given(options.token.expose().trim()).map(Secret::from),
+            token_source: Some("the token option".to_owned()),
+            ..Self::default()
+        })
+    }
+
+    /// Those that a kubeconfig's user holds, or names the files of.
+    pub(super) fn stored(stored: &Defined<User>) -> Result<Self, Failure> {
+        let user = &stored.entry;
+        let (data, path) = (&user.client_certificate_data, &user.client_certificate);
+        let identity = match stored.material("client-certificate", data, path)? {
+            // kubectl pays no heed to a key without a certificate.
+            None => None,
+            certificate => Identity::pair(
+                certificate,
+                stored.material("client-key", user.client_key_data.expose(), &user.client_key)?,
+            )?,
+        };
+        let (token, token_source) = stored_token(stored, identity.is_some())?;
+        Ok(Self {
+            identity,
+            token: given(token.trim_start_matches('\u{feff}').trim()).map(Secret::from),
+            token_source,
+            basic: given(&user.username).map(|name| (name, user.password.clone())),
+            impersonation: Impersonation::default(),
+        })
+    }
+}
+
+impl Impersonation {
+    pub(super) fn stored(
+        Defined { entry: user, file, .. }: &Defined<User>,
+    ) -> Result<Self, Failure> {
+        let acting = Self {
+            user: user.as_user.clone(),
+            uid: user.as_uid.clone(),
+            groups: user.as_groups.clone(),
+            extra: user.as_user_extra.clone(),
+        };
+        if acting.user.is_empty() && acting != Self::default() {
+            let msg =
+                format!("The user in {file} has as-groups, as-uid or as-user-extra, but no as.");
+            return Err(invalid(msg, "Name the user to impersonate in as."));
+        }
+        Ok(acting)
+    }
+}
+
+/// A user's token, and where it is from if that is not the plain `token` field.
+fn stored_token(
+    stored: &Defined<User>,
+    has_identity: bool,
+) -> Result<(String, Option<String>), Failure> {
+    let user = &stored.entry;
+    let inline = user.token.expose();
+    match stored.material("tokenFile", "", &user.token_file) {
+        Ok(Some(file)) if inline.is_empty() || !file.bytes.trim_ascii().is_empty() => {
+            return Ok((String::from_utf8_lossy(&file.bytes).into_owned(), Some(file.source)));
+        }
+        Err(failure) if inline.is_empty() => return Err(failure),
+        _ => {}
+    }
+    let Some(provider) = user.auth_provider.as_ref().filter(|_| inline.is_empty()) else {
+        return Ok((inline.to_owned(), None));
+    };
+    let source = format!("the auth-provider {:?} in {}", provider.name, stored.file);
+    let field = if provider.name == "oidc" { "id-token" } else { "access-token" };
+    match provider.config.get(field).filter(|token| !token.expose().is_empty()) {
+        Some(token) => {
+            Ok((token.expose().to_owned(), Some(format!("{source}, which is not refreshed"))))
+        }
+        None if has_identity => Ok(Default::default()),
+        None => Err(invalid(
+            format!(
+                "There is no stored {field} for {source}, and Muster does not log in to get one."
+            ),
+            "Run a kubectl command to store one, or change to the provider's exec plugin.",
+        )),
+    }
+}

@@ -1,0 +1,165 @@
+//! Exec credential plugins: programs that a kubeconfig names, which print a token or certificate.
+
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use super::{Credentials, Identity, Material, invalid};
+use crate::failure::{Cause, Failure, Stage};
+use crate::object::Fields;
+use crate::secret::Secret;
+
+const GROUP: &str = "client.authentication.k8s.io";
+/// How long credentials are kept even if they have lapsed, so that polling does not run the plugin.
+const LEAST_KEPT: Duration = Duration::from_secs(3);
+
+/// A user's `exec` entry.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    api_version: String,
+    command: String,
+    args: Vec<Secret>,
+    env: Vec<Variable>,
+    install_hint: String,
+    interactive_mode: String,
+    provide_cluster_info: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Variable {
+    name: String,
+    value: Secret,
+}
+
+/// A plugin, ready to run.
+#[derive(Clone, PartialEq)]
+pub struct Plugin {
+    settings: Settings,
+    program: PathBuf,
+    /// The `ExecCredential` that it is given.
+    request: Value,
+    /// What messages call it.
+    title: String,
+}
+
+/// The last run of a task's plugin. Clones share it.
+#[derive(Clone, Default)]
+pub struct Cache(Arc<Mutex<Option<Run>>>);
+
+struct Run {
+    plugin: Plugin,
+    ended: Instant,
+    outcome: Result<Issued, Failure>,
+}
+
+struct Issued {
+    credentials: Credentials,
+    expiry: Option<OffsetDateTime>,
+}
+
+impl Cache {
+    /// The credentials from `plugin`, which is run, for at most `limit`, only if there are none yet
+    /// or they have lapsed.
+    pub(super) fn credentials(
+        &self,
+        plugin: Plugin,
+        limit: Duration,
+    ) -> Result<Credentials, Failure> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|run| {
+            let expiry = run.outcome.as_ref().ok().and_then(|issued| issued.expiry);
+            let lapsed = expiry.is_some_and(|expiry| expiry <= OffsetDateTime::now_utc());
+            run.plugin != plugin || (lapsed && run.ended.elapsed() > LEAST_KEPT)
+        });
+        let run = last.get_or_insert_with(|| {
+            let outcome = process::run(&plugin, limit).and_then(|output| plugin.read(&output));
+            Run { plugin, ended: Instant::now(), outcome }
+        });
+        run.outcome.as_ref().map(|issued| issued.credentials.clone()).map_err(Failure::clone)
+    }
+}
+
+impl Plugin {
+    /// The plugin of `settings`, from `file` in `directory`, for the cluster described by `cluster`.
+    pub fn new(
+        settings: &Settings,
+        file: &str,
+        directory: &Path,
+        cluster: Value,
+    ) -> Result<Self, Failure> {
+        let Settings { command, api_version, .. } = settings;
+        let title = format!("the exec plugin {command:?} in {file}");
+        let version = api_version.strip_prefix(GROUP).unwrap_or_default();
+        if command.is_empty() || !matches!(version, "/v1" | "/v1beta1" | "/v1alpha1") {
+            return Err(invalid(
+                format!(
+                    "There is no command, or no known apiVersion ({api_version:?}), for {title}."
+                ),
+                format!("Give it a command, and the apiVersion {GROUP}/v1 or v1beta1."),
+            ));
+        }
+        if settings.interactive_mode == "Always" {
+            return Err(invalid(
+                format!("A task has no terminal, and {title} has interactiveMode: Always."),
+                "Log in beforehand and set interactiveMode: IfAvailable, or give a token.",
+            ));
+        }
+        let mut request = json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": false}});
+        if settings.provide_cluster_info {
+            request["spec"]["cluster"] = cluster;
+        }
+        // A bare name is looked for on PATH, and any other follows the kubeconfig.
+        let program = if command.contains('/') { directory.join(command) } else { command.into() };
+        Ok(Self { settings: settings.clone(), program, request, title })
+    }
+
+    /// Reads what the plugin printed, which no message may quote.
+    fn read(&self, output: &[u8]) -> Result<Issued, Failure> {
+        let wrong = |what: &str| {
+            let fix = "Make it print one ExecCredential of the kubeconfig's apiVersion, and nothing else.";
+            self.failure(Cause::InvalidKubeconfig, &format!("printed {what}"), fix)
+        };
+        let documents = crate::yaml::documents(output).unwrap_or_default();
+        let reply = documents.into_iter().next().map(|first| first.value).unwrap_or_default();
+        if reply["kind"] != "ExecCredential" {
+            return Err(wrong("something other than an ExecCredential"));
+        } else if reply["apiVersion"] != self.request["apiVersion"] {
+            return Err(wrong(&format!("another apiVersion than {}", self.settings.api_version)));
+        }
+        let status = |field: &str| {
+            Some(reply.text(&format!("/status/{field}")).trim()).filter(|text| !text.is_empty())
+        };
+        let pem = |field| {
+            status(field).map(|pem| Material { source: self.title.clone(), bytes: pem.into() })
+        };
+        let credentials = Credentials {
+            identity: Identity::pair(pem("clientCertificateData"), pem("clientKeyData"))?,
+            token: status("token").map(|token| token.to_owned().into()),
+            token_source: Some(self.title.clone()),
+            ..Credentials::default()
+        };
+        if credentials.identity.is_none() && credentials.token.is_none() {
+            return Err(wrong("neither a token nor a certificate"));
+        }
+        let expiry =
+            status("expirationTimestamp").map(|text| OffsetDateTime::parse(text, &Rfc3339));
+        let expiry =
+            expiry.transpose().map_err(|_| wrong("an expirationTimestamp that is not RFC 3339"))?;
+        Ok(Issued { credentials, expiry })
+    }
+
+    fn failure(&self, cause: Cause, what: &str, fix: &str) -> Failure {
+        let msg =
+            format!("No credentials came from {}: it {}.", self.title, what.trim_end_matches('.'));
+        Failure::new(cause, msg, fix).at(Stage::Auth)
+    }
+}
