@@ -99,8 +99,7 @@ def test_drift_is_mended_and_what_others_added_stays(apply, creator):
 
 
 @pytest.mark.parametrize("creator", ["muster", "apply"])
-def test_replicas_can_be_handed_to_an_autoscaler(core, cluster, creator):
-    apply = Applier(core, cluster)
+def test_replicas_can_be_handed_to_an_autoscaler(apply, creator):
     create(apply, creator, kinds.deployment(replicas=2))
     apply.kubectl("scale", "deploy/d", "--replicas=0")
     apply(kinds.deployment(pod={"args": ["new"]}), force_conflicts=False)

@@ -1,7 +1,7 @@
 //! What has been done to each object. A task's `changed` is derived from it.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -36,7 +36,7 @@ struct Entry {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     entries: RefCell<BTreeMap<usize, Entry>>,
-    warnings: RefCell<Vec<String>>,
+    warnings: RefCell<BTreeSet<String>>,
 }
 
 impl Ledger {
@@ -97,10 +97,7 @@ impl Ledger {
 
     /// Adds a warning to the result, once.
     pub fn warn(&self, warning: String) {
-        let mut warnings = self.warnings.borrow_mut();
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.warnings.borrow_mut().insert(warning);
     }
 
     /// Whether anything is known to have been written.

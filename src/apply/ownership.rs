@@ -69,7 +69,19 @@ impl<'a> Ownership<'a> {
 
     /// The part of the object that others have set.
     pub fn foreign(&self) -> Value {
-        owned(self.live, &self.others)
+        let mut foreign = owned(self.live, &self.others);
+        if self.was_scaled() {
+            foreign["spec"]["replicas"] = self.live["spec"]["replicas"].clone();
+        }
+        foreign
+    }
+
+    /// Whether `replicas` is no longer what was applied. Scaling leaves no entry before 1.22, nor
+    /// ever when it is to zero.
+    pub fn was_scaled(&self) -> bool {
+        let replicas = |object: &Value| object["spec"]["replicas"].as_i64();
+        let applied = || replicas(&last_applied::read(self.live)?);
+        replicas(self.live).is_some_and(|now| applied().is_some_and(|then| then != now))
     }
 
     /// The fields of others that are different in `after`, each with its manager.

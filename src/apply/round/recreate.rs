@@ -57,9 +57,9 @@ impl Round<'_> {
             _ => None,
         };
         let may_replace = self.settings.recreate && casualties(&item.id, &live).is_none();
-        if let Some(objection) = objection
-            .filter(|objection| may_replace || (objection.code == 422 && !objection.is_allocated()))
-        {
+        if let Some(objection) = objection.filter(|objection| {
+            may_replace || (objection.is_invalid_anywhere() && !objection.is_allocated())
+        }) {
             return Err(self.explain(item, &objection, &["delete", "create"]).await);
         }
         if !may_replace {

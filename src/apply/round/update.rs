@@ -74,7 +74,8 @@ impl Round<'_> {
         }
         let merged = self.merged(item, live);
         let is_needless = item.same(live, &merged);
-        let suits_apply = ownership.suits_apply();
+        let hands_over_replicas = body["spec"]["replicas"].is_null() && ownership.was_scaled();
+        let suits_apply = ownership.suits_apply() && !hands_over_replicas;
         if self.can_apply(item) && (suits_apply || (self.release < STRICT_SINCE && !is_needless)) {
             match self.send(item, Some(live), &Write::Apply, Mode::DryRun).await? {
                 Err(refusal) if self.alone_sees(&refusal) => {
