@@ -19,11 +19,13 @@ def say(text: str) -> None:
 def bring_up(site: Site, ansible: Ansible) -> None:
     """Run the playbook against servers that are still starting."""
     say(f"Three throwaway hosts are up, named {', '.join(site.names())}.")
-    say("Starting etcd, three API servers and a controller-manager, and examples/bringup.yml.")
-    site.plane.start()
-    writers = site.run(ansible, "bringup.yml", env=READABLE, echo=True).changed(
-        "Create the deployer's account"
+    say(
+        "Running examples/bringup.yml. As under a kubelet, etcd, three API servers and a\n"
+        "    controller-manager start only once the names are valid."
     )
+    site.start_once(lambda host: "_" not in host.path("/etc/hostname").read_text())
+    run = site.run(ansible, "bringup.yml", env=READABLE, echo=True)
+    writers = run.changed("Create the deployer's account")
     say(f"The hosts are now named {', '.join(site.names())}. The API servers' audit logs say:")
     for write in site.plane.writes():
         target, status = write["objectRef"], write["responseStatus"]["code"]

@@ -1,6 +1,8 @@
 """The site that the examples describe: three badly named masters and their control plane."""
 
 import json
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +10,7 @@ from lab import CHECKOUT
 from lab.control_plane import ControlPlane
 from lab.controller import Ansible, Run
 from lab.host import Host
+from lab.process import wait_until
 
 EXAMPLES = CHECKOUT / "examples"
 MASTERS = ("vm_10_205_centos", "VM_10_206_CentOS", "Master_3")
@@ -28,8 +31,17 @@ class Site:
     def run(self, ansible: Ansible, example: str, *flags: str, **options: Any) -> Run:
         """Run a playbook from examples/ on the examples' inventory."""
         addresses = f"--inventory={ansible.inventory(self.hosts)}"
-        inventory = EXAMPLES / "hosts.ini"
+        inventory = EXAMPLES / "cluster.muster.yml"
         return ansible.playbook(EXAMPLES / example, inventory, addresses, *flags, **options)
+
+    def start_once(self, condition: Callable[[Host], object]) -> None:
+        """Start the control plane, in the background, when `condition` holds on every host."""
+
+        def watch() -> None:
+            wait_until(lambda: all(map(condition, self.hosts.values())), "the hosts")
+            self.plane.start()
+
+        threading.Thread(target=watch, daemon=True).start()
 
     def names(self) -> list[str]:
         """What each host calls itself now."""

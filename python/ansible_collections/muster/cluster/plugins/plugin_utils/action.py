@@ -6,12 +6,12 @@ from __future__ import annotations
 from contextlib import closing
 from typing import Any, ClassVar
 
-from ansible import context
 from ansible.plugins.action import ActionBase
 
 from . import single_master
 from .failure import Failure, Result
 from .options import validate
+from .peers import Peers
 from .slices import Slices
 from .transport import Transport
 from .turns import Turns
@@ -80,30 +80,9 @@ class WritingAction(HostAction):
     """Runs a task that writes to a cluster, so that one of its hosts does the writing."""
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        host = task_vars["inventory_hostname"]
-        batch = task_vars.get("ansible_play_batch") or [host]
+        peers = Peers(self._task, task_vars)
         timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
         work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
-        with closing(Turns([self._place(), work], host)) as turns:
-            if options.get("once"):
-                return single_master.once(slices, turns, timeout, self._blocks_others(task_vars))
-            return single_master.one_writer(slices, turns, timeout, batch)
-
-    def _place(self) -> list[str]:
-        """Which task this is. An included task has a new id in each batch, but keeps its line."""
-        place, node = [], self._task
-        while node is not None:
-            if hasattr(node, "action"):
-                place.append(node.get_path() or node._uuid)  # JSON playbooks have no lines.
-            play = getattr(node, "_play", None)
-            if play is not None:
-                place.append(play._uuid)
-            node = node._parent
-        return place
-
-    def _blocks_others(self, task_vars: dict[str, Any]) -> bool:
-        """Whether a later host is sure to run this task, but only once this one has returned."""
-        batch = task_vars.get("ansible_play_batch", [])
-        alone = 1 in (context.CLIARGS.get("forks"), self._task.throttle, len(batch))
-        later = task_vars["inventory_hostname"] in task_vars.get("ansible_play_hosts", [])[:-1]
-        return alone and later and not (self._task.when or self._task.run_once)
+        way = single_master.once if options.get("once") else single_master.one_writer
+        with closing(Turns([peers.place, work], peers.host)) as turns:
+            return way(slices, turns, timeout, peers)

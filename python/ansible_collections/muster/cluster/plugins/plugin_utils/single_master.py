@@ -6,8 +6,10 @@ import time
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
 
 from .failure import Failure, Result
+from .peers import Peers
 from .slices import Reply, Slices
 from .turns import Turns
 
@@ -19,12 +21,14 @@ GRACE = 8.0
 GRACE_WHILE_STARTING = 30.0
 # Past the timeout by this much, the host whose turn it is counts as hung.
 OVERDUE = 15.0
+# How long the other hosts wait for the first one to begin.
+HEAD_START = 2.0
 
 
-def one_writer(slices: Slices, turns: Turns, timeout: float, batch: list[str]) -> Result:
+def one_writer(slices: Slices, turns: Turns, timeout: float, peers: Peers) -> Result:
     """Every host runs the task, but only one at a time may write."""
     began = time.time()
-    length = SHORT_SLICE if len(batch) > 1 else None
+    length = SHORT_SLICE if len(peers.batch) > 1 else None
     holding = not turns.has("done") and _take_or_wait(slices, turns, timeout)
     waited = False
     while True:
@@ -41,7 +45,7 @@ def one_writer(slices: Slices, turns: Turns, timeout: float, batch: list[str]) -
             holding = False
             turns.release()
         waited = waited or reply.unreached
-        peer = _outlasted_by(reply, turns, batch, began)
+        peer = _outlasted_by(reply, turns, peers.batch, began)
         if peer:
             reply.result["msg"] += (
                 f" {peer} has done this task on a cluster with the same CA, so this host stopped "
@@ -71,28 +75,39 @@ def _outlasted_by(reply: Reply, turns: Turns, batch: list[str], began: float) ->
     return None
 
 
-def once(slices: Slices, turns: Turns, timeout: float, blocks_others: bool) -> Result:
-    """One host runs the task and the others take its result.
-
-    `blocks_others` says that hosts are still to come which cannot start before this one returns.
-    """
+def once(slices: Slices, turns: Turns, timeout: float, peers: Peers) -> Result:
+    """One host runs the task and the others take its result."""
+    # Workers start side by side, and operators expect the first master to be tried first.
+    if peers.behind_first:
+        turns.expect("began", HEAD_START)
+    wrote = False
     while True:
         turns.take(timeout + OVERDUE - slices.elapsed)
         for note in turns.read("result"):
-            return dict(note["result"], changed=False)
+            return dict(note["result"], changed=wrote)
         reply = _run_while_reached(slices, turns)
+        wrote = wrote or bool(reply.result.get("changed"))
         if not reply.unreached:
             return _share(reply.result, turns)
         _pass_over(turns, reply.result["cause"], reply.result["msg"])
+        passed = turns.read("passed")
         if reply.final:
-            return dict(reply.result, passed_over=turns.read("passed"))
-        if blocks_others and slices.elapsed > GRACE:
-            warning = f"{turns.host} left this task to the next host: {reply.result['msg']}"
-            return {"objects": [], "passed_over": turns.read("passed"), "warnings": [warning]}
+            return dict(reply.result, passed_over=passed)
+        if slices.elapsed > GRACE and peers.kept_out_by([note["host"] for note in passed]):
+            msg = f"{turns.host} reached no API server, and left this task to the next host."
+            Display().warning(msg)
+            return {
+                "skipped": True,
+                "changed": wrote,
+                "msg": msg,
+                "objects": [],
+                "passed_over": passed,
+            }
         turns.give_way()
 
 
 def _run_while_reached(slices: Slices, turns: Turns) -> Reply:
+    turns.post("began", {})
     try:
         reply = slices.next(SHORT_SLICE)
         while not reply.final and not reply.unreached:

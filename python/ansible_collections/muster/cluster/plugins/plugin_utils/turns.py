@@ -70,6 +70,12 @@ class Turns:
     def has(self, topic: str) -> bool:
         return any(self._place.glob(f"{topic}-*"))
 
+    def expect(self, topic: str, patience: float) -> None:
+        """Waits for a note on a topic, for at most `patience` seconds."""
+        deadline = time.monotonic() + patience
+        while not self.has(topic) and time.monotonic() < deadline:
+            time.sleep(POLL)
+
     def read(self, topic: str) -> list[dict[str, Any]]:
         notes = [json.loads(path.read_text()) for path in self._place.glob(f"{topic}-*")]
         return sorted(notes, key=lambda note: str(note["host"]))
