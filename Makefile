@@ -4,7 +4,7 @@ PROFILE ?= release
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
-.PHONY: build check-dist demo dist format lint pytest test .venv
+.PHONY: bench build check-dist demo dist format lint pytest test .venv
 
 build:
 	cargo build
@@ -32,6 +32,11 @@ format: .venv
 	cargo fmt
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+bench: .venv
+	cargo build --release
+	@install -CD $(CARGO_TARGET_DIR)/release/libmuster.so $(CORE)/_core.abi3.so
+	@$(BIN)/python -m benches $(B)
 
 dist: .venv
 	$(BIN)/python -m release.dist --profile=$(PROFILE)

@@ -85,6 +85,14 @@ def test_ansible_galaxy_lists_the_installed_version(kubespray_venv, wheel):
     assert ["muster.cluster", crate] in [line.split() for line in listing.splitlines()]
 
 
+def test_muster_library_turns_on_the_short_names(kubespray_venv, wheel, cluster):
+    kubespray_venv.pip("install", wheel)
+    ansible = kubespray_venv.ansible
+    env = {"ANSIBLE_ACTION_PLUGINS": ansible.run("muster-library").output.strip()}
+    run = ansible.module("kube_wait", {"kubeconfig": cluster.kubeconfig()}, env=env)
+    assert run.result["stages"][-1]["name"] == "service_accounts"
+
+
 def test_the_wheel_leaves_ansible_2_9_as_it_is(wheel):
     pip = [programs.ansible("2.9") / "python", "-m", "pip", "install", "--dry-run", "--quiet"]
     report = json.loads(subprocess.check_output([*pip, "--report=-", wheel]))
