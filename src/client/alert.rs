@@ -6,13 +6,14 @@
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use rustls::AlertDescription;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, ReadBuf};
 
-use super::stream::Transport;
+use super::stream::Wire;
 use crate::diagnosis::network;
+use tokio_rustls::client::TlsStream;
 
 /// The alert that ended a route's latest connection, if one did.
 #[derive(Clone, Default)]
@@ -24,9 +25,15 @@ impl LastAlert {
     }
 
     /// Starts afresh, on a new connection.
-    pub fn watch<T>(&self, io: T) -> Watched<T> {
+    pub fn watch(&self, io: TlsStream<Wire>) -> Watched {
         self.set(None);
         Watched { io, last: self.clone() }
+    }
+
+    fn note(&self, error: &io::Error) {
+        if let Some(rustls::Error::AlertReceived(alert)) = network::tls_error(error) {
+            self.set(Some(*alert));
+        }
     }
 
     fn set(&self, alert: Option<AlertDescription>) {
@@ -37,41 +44,42 @@ impl LastAlert {
 }
 
 /// A TLS connection whose alert is noted.
-pub struct Watched<T> {
-    io: T,
+pub struct Watched {
+    io: TlsStream<Wire>,
     last: LastAlert,
 }
 
-impl<T: Transport> Watched<T> {
+impl Watched {
     fn after_write<R>(
-        self: Pin<&mut Self>,
+        &mut self,
         context: &mut Context<'_>,
         written: Poll<io::Result<R>>,
     ) -> Poll<io::Result<R>> {
-        if matches!(written, Poll::Ready(Err(_))) {
-            let _ = self.poll_read(context, &mut ReadBuf::new(&mut [0; 1]));
+        // The socket is dead, so the wait is short, and a write that is tried again fails again.
+        if matches!(written, Poll::Ready(Err(_)))
+            && let Err(error) = ready!(Pin::new(&mut self.io).poll_fill_buf(context))
+        {
+            self.last.note(&error);
         }
         written
     }
 }
 
-impl<T: Transport> AsyncRead for Watched<T> {
+impl AsyncRead for Watched {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let read = Pin::new(&mut self.io).poll_read(context, buffer);
-        if let Poll::Ready(Err(error)) = &read
-            && let Some(rustls::Error::AlertReceived(alert)) = network::tls_error(error)
-        {
-            self.last.set(Some(*alert));
+        if let Poll::Ready(Err(error)) = &read {
+            self.last.note(error);
         }
         read
     }
 }
 
-impl<T: Transport> AsyncWrite for Watched<T> {
+impl AsyncWrite for Watched {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

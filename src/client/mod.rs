@@ -21,6 +21,7 @@ mod verifier;
 use std::cell::Cell;
 use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -171,6 +172,9 @@ impl Client {
         }
         self.sent.set(self.sent.get() + 1);
         let answer = self.pool.request(built).await.map_err(|error| self.explain(&error))?;
+        self.route
+            .turned_away
+            .store(answer.status() == StatusCode::UNAUTHORIZED, Ordering::Relaxed);
         if let Some(lead) = headers::clock_lead(answer.headers()) {
             self.target().observed.note_clock_lead(lead);
         }

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustls::ClientConfig;
@@ -19,6 +20,8 @@ use crate::pki::{Certificate, date};
 pub struct Route {
     pub target: Arc<Target>,
     pub alert: LastAlert,
+    /// Whether the last answer was a 401, after which an API server ends the connection.
+    pub turned_away: AtomicBool,
     pub tls: Option<Arc<ClientConfig>>,
     via: Option<Via>,
     inquiry: Inquiry,
@@ -49,6 +52,7 @@ impl Route {
             via: proxy::for_target(&target)?.map(|proxy| Via::new(proxy, &target)).transpose()?,
             target,
             alert: LastAlert::default(),
+            turned_away: AtomicBool::new(false),
             inquiry: Inquiry::default(),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::pin::Pin;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -63,7 +64,8 @@ impl Connector {
 
     async fn connect(self) -> Result<Stream, Failure> {
         let mut stream = self.dialled.lock().ok().and_then(|mut dialled| dialled.take());
-        if stream.is_none() && !self.pinned {
+        // Without a new connection, a bad token would look like a server that keeps hanging up.
+        if stream.is_none() && (!self.pinned || self.route.turned_away.load(Ordering::Relaxed)) {
             stream = self.route.dial(Stage::Tls, STAGE_LIMIT, |_, _| {}).await?;
         }
         stream.ok_or_else(|| {

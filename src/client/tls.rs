@@ -14,7 +14,11 @@ use crate::pki;
 /// The settings for a connection to `target` itself.
 pub fn config(target: &Arc<Target>) -> Result<Arc<ClientConfig>, Failure> {
     let mut config = trusting(Verifier::new(target, target.ca.is_none())?, target)?;
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    // An API server ends a stranger's HTTP/2 connection after each answer.
+    if !target.credentials.is_empty() {
+        config.alpn_protocols.push(b"h2".to_vec());
+    }
+    config.alpn_protocols.push(b"http/1.1".to_vec());
     Ok(Arc::new(config))
 }
 

@@ -58,3 +58,92 @@ fn stored_credentials_are_not_sent_over_plain_http() {
     let content = config("http://127.0.0.1:8080", json!({"token": "t"}));
     assert_eq!(resolve(json!({"kubeconfig": content})).unwrap().credentials.token, None);
 }
+
+const SECRET: &str = "s3cret";
+
+/// A kubeconfig with every field that is read, and [`SECRET`] in each that may hold one.
+fn full() -> Value {
+    let exec = json!({
+        "apiVersion": "client.authentication.k8s.io/v1", "command": "login", "args": [SECRET],
+        "env": [{"name": "A", "value": SECRET}], "provideClusterInfo": true,
+    });
+    let user = json!({
+        "token": SECRET, "username": "u", "password": SECRET, "exec": exec,
+        "client-certificate-data": "AAAA", "client-key-data": "s3cretAA",
+        "auth-provider": {"name": "oidc", "config": {"id-token": SECRET}},
+        "as": "a", "as-uid": "1", "as-groups": ["g"], "as-user-extra": {"k": ["v"]},
+    });
+    let mut whole = config(&format!("https://u:{SECRET}@[::1]:6443/path"), user);
+    let cluster = &mut whole["clusters"][0]["cluster"];
+    cluster["proxy-url"] = format!("socks5://u:{SECRET}@proxy").into();
+    cluster["certificate-authority-data"] = "AAAA".into();
+    cluster["extensions"] = json!([{"name": "client.authentication.k8s.io/exec"}]);
+    whole
+}
+
+fn read(kubeconfig: Value) -> Result<Target, Failure> {
+    Options { kubeconfig: Some(kubeconfig), ..Options::default() }.resolve_stored(SystemTime::now())
+}
+
+/// Replaces or removes one value, at a random depth.
+fn damage(value: &mut Value, random: &mut fastrand::Rng) {
+    let children: Vec<&mut Value> = match value {
+        Value::Object(map) => map.values_mut().collect(),
+        Value::Array(items) => items.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    if let Some(child) = random.choice(children).filter(|_| random.u8(..8) > 0) {
+        return damage(child, random);
+    }
+    let old = value.take();
+    let others = [
+        json!(null),
+        json!(""),
+        json!(7),
+        json!(true),
+        json!("\0\n%"),
+        json!([old]),
+        json!({"x": old}),
+    ];
+    *value = random.choice(others).unwrap();
+}
+
+#[test]
+fn a_damaged_structure_is_read_or_refused_and_its_secrets_never_shown() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut refused = 0;
+    for _ in 0..3000 {
+        let mut content = full();
+        (0..random.u8(1..4)).for_each(|_| damage(&mut content, &mut random));
+        let outcome = read(format!("{content}\n#").into());
+        assert!(!format!("{outcome:?}").contains(SECRET), "{outcome:?}");
+        if let Err(failure) = outcome {
+            assert_eq!(failure.cause, Cause::InvalidKubeconfig, "{failure}");
+            refused += 1;
+        }
+    }
+    assert!((300..2900).contains(&refused), "{refused}");
+}
+
+#[test]
+fn damaged_text_is_read_or_refused_and_its_token_never_shown() {
+    let clean = format!(
+        "current-context: x\nclusters:\n- name: c\n  cluster: {{server: 'https://m:6443'}}\n\
+         contexts:\n- name: x\n  context: {{cluster: c, user: u}}\n\
+         users:\n- name: u\n  user:\n    token: {SECRET}\n"
+    );
+    assert!(read(clean.clone().into()).is_ok());
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..3000 {
+        let mut text = clean.clone();
+        for _ in 0..random.u8(1..4) {
+            let (at, sign) =
+                (random.usize(17..text.len()), random.choice(b"\t\n :-'\"[{&*!%#|\\").unwrap());
+            text.replace_range(at..at + random.usize(..2), &char::from(*sign).to_string());
+        }
+        if let Err(failure) = read(text.clone().into()) {
+            assert_eq!(failure.cause, Cause::InvalidKubeconfig, "{text}");
+            assert!(!failure.msg.contains(SECRET), "{failure}");
+        }
+    }
+}
