@@ -103,7 +103,7 @@ class Bench(contextlib.ExitStack):
         return user
 
     def failure(self, kubeconfig=None, timeout=0, **options):
-        """Muster's failure, which must keep the token to itself and not advise doing without checks."""
+        """Muster's failure, which must not show the token or advise doing without checks."""
         result = call("kube_wait", kubeconfig=kubeconfig, stage="auth", timeout=timeout, **options)
         assert result.get("failed"), result
         assert self.token not in json.dumps(result)

@@ -137,14 +137,24 @@ fn untrusted(
         .flat_map(|link| trusted.iter().map(move |ca| (link, ca)))
         .filter(|(link, ca)| link.names_as_issuer(ca))
         .collect();
+    // Such a signature may not be checkable at all, and must not pass for another key's.
+    let weak =
+        chain.iter().filter(|link| !link.names_as_issuer(link)).find_map(|link| link.weak_digest);
+    if let Some(digest) = weak.filter(|_| !namesakes.is_empty()) {
+        return Some(unusable(
+            target,
+            &format!("it is signed with {digest}, which kubectl refuses too"),
+        ));
+    }
     let signers = namesakes.iter().filter(|(link, ca)| link.is_signed_by(ca));
     if let Some((link, ca)) = signers.max_by_key(|(_, ca)| ca.is_current(now)) {
         let subject = format!("{}, and that CA's certificate in {source}", shows(&ca.subject));
-        let why = match chain.iter().find_map(|link| link.weak_digest) {
-            Some(digest) => format!("it is signed with {digest}, which kubectl refuses too"),
-            None if !ca.is_ca => format!("its issuer {:?} is not marked CA:TRUE", link.issuer),
-            None if chain[0].is_ca => "it is itself marked CA:TRUE".to_owned(),
-            None => format!("the certificates that it sends do not lead to {:?}", ca.subject),
+        let why = if !ca.is_ca {
+            format!("its issuer {:?} is not marked CA:TRUE", link.issuer)
+        } else if chain[0].is_ca {
+            "it is itself marked CA:TRUE".to_owned()
+        } else {
+            format!("the certificates that it sends do not lead to {:?}", ca.subject)
         };
         return outside_dates(target, &subject, ca, now).or_else(|| Some(unusable(target, &why)));
     }
