@@ -7,6 +7,7 @@ pub mod apply;
 pub mod client;
 pub mod clock;
 pub mod controller;
+pub mod create;
 pub mod diagnosis;
 pub mod dns;
 pub mod doctor;

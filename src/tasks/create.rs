@@ -1,11 +1,80 @@
 //! `kube_create`.
 
-use serde_json::Value;
+use std::time::Duration;
 
-use super::Context;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::apply::converge;
+use super::{Context, options};
+use crate::apply::{Settings, State};
+use crate::client::Client;
 use crate::clock::Stop;
+use crate::create::{self, Line, Setting};
 use crate::failure::Failure;
+use crate::kubeconfig::Options;
+use crate::manifest::{Read, Reader};
+use crate::paths;
+use crate::readiness::Session;
+use crate::secret::Secret;
 
-pub async fn run(_args: Value, _context: &Context) -> Result<Value, Stop> {
-    Err(Failure::internal("kube_create is not in this build").into())
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Args {
+    cmd: Option<Secret>,
+    argv: Option<Vec<String>>,
+    stdin: Secret,
+    chdir: Option<String>,
+    namespace: Option<String>,
+    update: bool,
+    wait: bool,
+}
+
+pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
+    let mut connection: Options = options(args.clone())?;
+    let args: Args = options(args)?;
+    let words = match (&args.cmd, args.argv) {
+        (Some(cmd), None) => create::split(cmd.expose())?,
+        (None, Some(argv)) => argv,
+        _ => return Err(Failure::arguments("Give either cmd or argv.").into()),
+    };
+    let chdir = args.chdir.as_deref().map(paths::expand);
+    if let Some(missing) = chdir.as_ref().filter(|directory| !directory.is_dir()) {
+        let msg = format!("chdir: {} is not a directory on this host.", missing.display());
+        return Err(Failure::arguments(msg).into());
+    }
+    let line = Line::parse(words, chdir, &mut connection)?;
+    let namespace = line.namespace.clone().or(args.namespace).filter(|name| !name.is_empty());
+
+    let clock = context.clock(&connection);
+    let mut session = Session::new(&connection, &clock);
+    let render = async |client: &Client| {
+        let target = client.target();
+        let namespace = namespace.as_deref().unwrap_or(target.default_namespace());
+        let limit = clock.limit(Duration::MAX);
+        Ok(create::render(&line, &Setting { target, namespace, stdin: &args.stdin, limit }).await?)
+    };
+    let read = match session.persist(render).await.and_then(|json| Ok(objects(&json)?)) {
+        Ok(read) => read,
+        Err(stop) => {
+            let stop = stop.map(|failure| failure.with("objects", json!([])));
+            return context.connected(session.target(), Err(stop));
+        }
+    };
+    let state = if args.update { State::Present } else { State::Created };
+    let settings = Settings { state, namespace, wait: args.wait, ..Settings::default() };
+    converge(&mut session, &clock, read, &settings, context).await
+}
+
+fn objects(rendered: &[u8]) -> Result<Read, Failure> {
+    // An unfinished line may print its help and succeed.
+    if !rendered.trim_ascii_start().starts_with(b"{") {
+        return Err(Failure::arguments("cmd rendered no object. Is its subcommand complete?"));
+    }
+    let mut reader = Reader::default();
+    reader.text("cmd", rendered);
+    let mut read = reader.finish();
+    // The user never sees the rendered text, so its lines would mean nothing.
+    read.manifests.iter_mut().for_each(|manifest| manifest.origin.line = None);
+    Ok(read)
 }

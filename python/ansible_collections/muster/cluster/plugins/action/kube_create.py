@@ -1,0 +1,11 @@
+"""Runs kube_create so that one of its hosts does the writing."""
+
+from __future__ import annotations
+
+from ..plugin_utils.action import WritingAction
+from ..plugin_utils.options import argument_spec
+
+
+class ActionModule(WritingAction):
+    module = "kube_create"
+    spec = argument_spec(module)
