@@ -180,6 +180,18 @@ def test_a_host_that_cannot_run_the_core_is_told_what_it_lacks(tmp_path, host, v
         assert "glibc 2.17 or later and Python 3.6 or later" in result["msg"]
 
 
+def test_what_ansible_itself_lacks_on_a_host_is_not_blamed_on_python_3_6(ansible, master):
+    tasks = [
+        {WAIT: {}, "async": 60, "ignore_errors": True},
+        {WAIT: {}, "become": True, "become_user": "operator", "become_exe": "/run/sudo"},
+    ]
+    run = ansible.play(tasks, {"master": master("3.6")}, "-v", check=False)
+    in_background, as_another = (event["result"] for event in run.events)
+    assert "async wrapper" in in_background["msg"]
+    assert "sudo: not found" in as_another["msg"].replace("command ", "")
+    assert "Python" not in as_another["msg"] and "debug1" not in as_another["msg"]
+
+
 @pytest.mark.parametrize("version", ["2.18", "newest"])
 def test_a_token_stays_out_of_the_most_verbose_output(tmp_path, master, cluster, version):
     token = cluster.tokens["alice"]

@@ -14,6 +14,7 @@ OLDEST_GLIBC = (2, 17)
 OLDEST_PYTHON = (3, 6)
 NEEDS = "A host needs Linux, glibc 2.17 or later and Python 3.6 or later."
 NEWER_PYTHON = "Install Python 3.6 or later and point ansible_python_interpreter at it"
+SSH_REMARKS = re.compile(r"^(debug\d: |OpenSSH_|(Shared c|C)onnection to ).*", re.MULTILINE)
 DELEGATE = "or run the task from another host with delegate_to."
 
 
@@ -33,7 +34,15 @@ class Transport:
         probe = self._deliver({})
         if not probe["cached"]:
             arguments["library"] = LIBRARIES[probe["architecture"]].packed()
-        return self._execute(arguments, background=True)
+        result = self._execute(arguments, background=True)
+        if "SyntaxError" in _output(result):
+            raise Failure(
+                "host_unsupported",
+                "This host's Python runs Muster, but is too old for Ansible's own async wrapper.",
+                "Drop async from the task, or point ansible_python_interpreter at a Python that "
+                "this ansible-core supports.",
+            )
+        return result
 
     def _deliver(self, arguments: dict[str, str]) -> Result:
         result = self._execute(arguments)
@@ -45,7 +54,7 @@ class Transport:
         if "muster_platform" in result:
             _check({"error": "it did not arrive", **result["muster_platform"]})
         if result.get("failed") and "cause" not in result:
-            raise _crash(result)
+            raise _crash(result, self._action._connection.become)
         return result
 
     def _execute(self, arguments: dict[str, str], background: bool = False) -> Result:
@@ -90,12 +99,19 @@ def _check(platform: dict[str, str]) -> None:
         )
 
 
-def _crash(result: Result) -> Failure:
+def _output(result: Result) -> str:
+    """What a runner that gave no result printed, without ssh's own remarks."""
+    printed = f"{result.get('module_stderr', '')}\n{result.get('module_stdout', '')}"
+    return " ".join(SSH_REMARKS.sub("", printed).split())
+
+
+def _crash(result: Result, become: Any) -> Failure:
     """Explains a runner that gave no result."""
-    output = f"{result.get('module_stderr', '')}{result.get('module_stdout', '')}".strip()
+    output = _output(result)
     if "SyntaxError" in output:
         return _unsupported("This host's Python is too old.", NEWER_PYTHON)
-    if result.get("rc") in (126, 127):
+    no_become = become and re.search(rf"\b{become.name}: (command )?not found", output)
+    if result.get("rc") in (126, 127) and not no_become:
         return _unsupported(f"This host's Python did not start ({output[-200:]}).", NEWER_PYTHON)
     return Failure(
         "host_unreachable",
