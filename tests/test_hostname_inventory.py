@@ -31,6 +31,9 @@ def test_hosts_hidden_by_limit_count_with_the_names_that_the_task_would_give_the
         "a.west": {**vm, "wanted": "R-1", "kube_override_hostname": "{{ 'Taken' }}"},
         "c": {**vm, "openshift_kubelet_name_override": "{{ no_such_fact }}"},
     }
+    (ansible.directory / "host_vars").mkdir()
+    (ansible.directory / "host_vars/sealed.yml").write_text("$ANSIBLE_VAULT;1.1;AES256\n3030\n")
+    hosts["sealed"] = vm
     tasks = f"""
     - ignore_errors: true
       block:

@@ -114,6 +114,8 @@ def test_a_node_that_has_joined_keeps_its_name_unless_told(host, tmp_path):
     refused = kube_hostname(vm, name="new")
     assert (refused["cause"], refused["changed"]) == ("node_joined", False)
     assert vm.run("uname -n; cat /etc/hostname") == "old\nold"
+    vm.run("hostname new")
+    assert kube_hostname(vm, name="new")["cause"] == "node_joined"
     assert kube_hostname(vm, name="new", rename_joined=True)["changed"]
     assert kube_hostname(vm, name="old")["changed"], "going back to the Node's name needs no leave"
 

@@ -66,6 +66,13 @@ def test_variables_in_another_directory_keep_their_precedence(site):
     assert [seen[host][1] for host in ("M_1", "m_2")] == ["n-7", "n-x"]
 
 
+def test_an_override_beside_the_playbook_is_the_users_too(site):
+    site.write("hosts.ini", "[kube_control_plane]\nm_1")
+    site.write("ansible/group_vars/k8s_cluster.yml", "kube_override_hostname: mine")
+    source = site.plugin(inventory="hosts.ini")
+    assert site.evaluate(source, "[kube_override_hostname, kube_node_name]")["m_1"] == ["mine"] * 2
+
+
 def test_a_source_with_mistakes_adds_nothing_beside_sources_without(site):
     site.write(
         "bad.ini",

@@ -28,6 +28,8 @@ pub struct Rename {
     pub edits: Vec<Edit>,
     /// What the operator should know, although the rename works.
     pub warnings: Vec<String>,
+    /// The names that the host would take at its next boot.
+    lasting: Vec<String>,
 }
 
 impl Rename {
@@ -49,7 +51,7 @@ impl Rename {
             edits.extend(Edit::new(HOSTS, before, hosts.bytes()));
         }
         edits.extend(cloud_init::plan()?);
-        Ok(Self { from, to: to.to_owned(), edits, warnings: cloud_init::overruled() })
+        Ok(Self { from, to: to.to_owned(), edits, warnings: cloud_init::overruled(), lasting })
     }
 
     /// Whether there is anything to do.
@@ -62,7 +64,9 @@ impl Rename {
         let current = names::as_kubelet_reads(&self.from);
         let Some(credential) = joined::credential(&kubelets.kubeconfigs()) else { return Ok(()) };
         let node = credential.node.as_deref().or(kubelets.told_name()).unwrap_or(&current);
-        if current == self.to || node == self.to {
+        // A reboot would still undo a rename that somebody made of the running name alone.
+        let lasts = self.lasting.iter().any(|name| names::as_kubelet_reads(name) == node);
+        if node == self.to || (current == self.to && !lasts) {
             return Ok(());
         }
         let (file, to) = (credential.file.display(), &self.to);

@@ -8,6 +8,7 @@ import os
 import re
 from typing import Any
 
+from ansible import context
 from ansible.errors import AnsibleError
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.inventory.manager import IGNORED
@@ -38,6 +39,14 @@ def _files(path: str) -> list[str]:
     return [f for name in names if not name.endswith(own) for f in _files(os.path.join(path, name))]
 
 
+def _playbook_directories() -> list[str]:
+    """Where the playbooks of this command are, whose group_vars may name a host too."""
+    given = context.CLIARGS.get("args")
+    playbooks = given if isinstance(given, (list, tuple)) else ()
+    found = [os.path.dirname(os.path.abspath(path)) for path in playbooks if os.path.isfile(path)]
+    return [os.path.realpath(path) for path in (*found, context.CLIARGS.get("basedir")) if path]
+
+
 def _without_marks(loader: Any) -> Any:
     """A loader for the INI plugin, which would take a byte order mark for part of a name."""
 
@@ -60,7 +69,9 @@ class InstallerInventory:
         self._templar = Templar(loader=loader)
         self._theirs = os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path))
         self._ours = os.path.realpath(os.path.dirname(plugin_file))
-        self._directories = list(dict.fromkeys([self._theirs, self._ours]))
+        self._directories = list(
+            dict.fromkeys([self._theirs, self._ours, *_playbook_directories()])
+        )
         self._group_variables: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._with_host_vars = {
             name

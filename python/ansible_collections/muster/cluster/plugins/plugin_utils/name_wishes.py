@@ -70,7 +70,10 @@ class Wishes:
 
         wishes = {}
         for host in inventory.hosts.values():
-            variables = self._variables_of(host, in_play=host in aimed_at)
+            try:
+                variables = self._variables_of(host, in_play=host in aimed_at)
+            except AnsibleError:  # Such as another site's host_vars, in a vault that is not open.
+                variables = host.get_vars()
             runs = bool(written) and host in aimed_at and self._conditions_hold(variables)
             wish = self._wish(written if runs else [], variables)
             if not (runs and host.name in running):
