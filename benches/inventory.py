@@ -1,8 +1,9 @@
 """How long 5,000 hosts take to load from each source, as a ratio to Ansible's INI plugin.
 
 Run it on a release build: `.venv/bin/python -m benches.inventory`. Each source and the INI file
-hold the same hosts, with an address, a user, a port, `ip` and two labels each. `load` is building
-the inventory inside a new process, and `command` is the whole of `ansible-inventory --list`.
+hold the same hosts, with an address, a user, a port, `ip` and two labels each. With `--lean` the
+INI file has only the address and the others no labels, which is the INI plugin's best case. `Load`
+is building the inventory in a new process, and `Command` is all of `ansible-inventory --list`.
 """
 
 import argparse
@@ -35,7 +36,7 @@ print(time.perf_counter() - started, len(hosts))
 """
 
 
-def machines(count: int) -> list[dict[str, Any]]:
+def machines(count: int, lean: bool) -> list[dict[str, Any]]:
     """The hosts, as RKE describes them."""
     return [
         {
@@ -45,18 +46,20 @@ def machines(count: int) -> list[dict[str, Any]]:
             "user": "ops",
             "port": 22,
             "role": ["controlplane", "etcd"] if n < MASTERS else ["worker"],
-            "labels": {"rack": f"r{n % 40}", "disk": "ssd"},
+            "labels": {} if lean else {"rack": f"r{n % 40}", "disk": "ssd"},
         }
         for n in range(count)
     ]
 
 
 def as_ini(hosts: list[dict[str, Any]]) -> str:
-    lines = [
-        f"{host['hostname_override']} ansible_host={host['address']} ansible_user=ops "
-        f'ansible_port=22 ip={host["internal_address"]} node_labels="{host["labels"]}"'
-        for host in hosts
-    ]
+    lines = []
+    for host in hosts:
+        line = f"{host['hostname_override']} ansible_host={host['address']}"
+        if host["labels"]:
+            line += f" ansible_user=ops ansible_port=22 ip={host['internal_address']}"
+            line += f' node_labels="{host["labels"]}"'
+        lines.append(line)
     masters = ["[kube_control_plane]", *lines[:MASTERS], "[etcd:children]", "kube_control_plane"]
     return "\n".join([*masters, "[kube_node]", *lines[MASTERS:], ""])
 
@@ -92,8 +95,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=5000)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--lean", action="store_true")
     options = parser.parse_args()
-    hosts = machines(options.hosts)
+    hosts = machines(options.hosts, options.lean)
     with tempfile.TemporaryDirectory() as scratch, ControlPlane(Path(scratch, "plane")) as plane:
         directory, cluster = Path(scratch), plane.start().wait()
         register(cluster, hosts)

@@ -108,9 +108,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         return bool(super().verify_file(path)) and path.endswith(("muster.yml", "muster.yaml"))
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
-        draft = Draft(path)
-        super().parse(draft.inventory, loader, path)
         self._path = os.path.abspath(path)
+        draft = Draft(self._path)
+        super().parse(draft.inventory, loader, path)
         try:
             self._fill(draft, self._source(self._read_config_data(path)), cache)
         except Failure as failure:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from ansible import template
 from ansible.inventory.data import InventoryData
+from ansible.inventory.host import Host
 
 from .failure import Result
 
@@ -33,17 +35,26 @@ def _inert(value: Any, force: bool = False) -> Any:
 class Draft:
     def __init__(self, source: str) -> None:
         self.inventory = InventoryData()
-        self.inventory.current_source = source
+        self._origin = {"inventory_file": source, "inventory_dir": os.path.dirname(source)}
+
+    def members(self, group: str) -> list[str]:
+        """The names of a group's hosts, in Ansible's order."""
+        family = self.inventory.groups[group].get_descendants(
+            include_self=True, preserve_ordering=True
+        )
+        return list(dict.fromkeys(host.name for member in family for host in member.hosts))
 
     def add(self, described: Result) -> None:
         """Adds the hosts and groups that the core described."""
+        hosts = self.inventory.hosts
         for entry in described["hosts"]:
             name, variables = entry["name"], entry["vars"]
-            if name not in self.inventory.hosts:
-                self.inventory.add_host(name)
+            if name not in hosts:
+                # add_host would look the source's directory up on disk again for each host.
+                hosts[name] = Host(name)
+                hosts[name].vars.update(self._origin)
             # Not through set_variable, which would pick a group of the same name.
-            host = self.inventory.hosts[name]
-            host.vars.update(_inert(variables) if entry["has_braces"] else variables)
+            hosts[name].vars.update(_inert(variables) if entry["has_braces"] else variables)
         self.add_groups(described["groups"])
 
     def add_groups(self, groups: dict[str, list[str]]) -> None:
@@ -52,7 +63,7 @@ class Draft:
             group = self.inventory.groups[self.inventory.add_group(name)]
             if not group.parent_groups:
                 self.inventory.add_child("all", name)
-            present = {host.name for host in group.get_hosts()}
+            present = set(self.members(name))
             new = [self.inventory.hosts[host] for host in hosts if host not in present]
             # As add_host does, but without walking the group's ancestors twice for each host.
             lineage = [*group.get_ancestors(), group]

@@ -133,8 +133,8 @@ class InstallerInventory:
         )
 
     def _groups(self) -> dict[str, list[str]]:
-        groups = self._draft.inventory.groups
-        return {name: [host.name for host in groups[name].get_hosts()] for name in groups}
+        names = self._draft.inventory.groups.keys() - {"all", "ungrouped"}
+        return {name: self._draft.members(name) for name in names}
 
     def _from_directories(self, entities: list[Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}
