@@ -1,6 +1,7 @@
 //! One small file per module: read the options, call the capabilities, shape the result.
 
 mod apply;
+mod cluster_of;
 mod context;
 mod create;
 mod doctor;
@@ -33,6 +34,7 @@ fn try_run(name: &str, request: &str) -> Result<Value, Failure> {
 
 async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
     match name {
+        "cluster_of" => cluster_of::run(args),
         "kube_apply" => apply::run(args, context).await,
         "kube_create" => create::run(args, context).await,
         "kube_doctor" => doctor::run(args, context).await,
