@@ -11,6 +11,8 @@ import kinds
 import pytest
 from applying import Applier
 
+from lab.controller import Ansible
+
 
 @pytest.fixture
 def apply(core, cluster):
@@ -60,6 +62,14 @@ def test_a_bundle_in_the_worst_order_goes_into_an_empty_cluster(apply, unique):
     assert [entry["kind"] for entry in gone["objects"]] == order[:0:-1]
     assert apply.cluster.get("crd", f"foos.{group}") is None
     assert set(apply(*bundle[:-1], state="absent")) == {"unchanged"}
+
+
+def test_a_pod_is_checked_although_its_account_comes_with_it(apply):
+    spec = {"serviceAccountName": "a", "containers": [kinds.container()]}
+    broken = kinds.thing("v1", "Pod", "p", spec={**spec, "restartPolicy": "Sometimes"})
+    refused = apply.attempt(kinds.account(), broken)
+    assert (refused["cause"], refused["objects"]) == ("invalid_manifest", [])
+    assert apply.thrice(kinds.account(), {**broken, "spec": spec}) == ["created"] * 2
 
 
 def test_a_definition_and_its_object_gain_a_field_together(apply, unique):
@@ -166,8 +176,6 @@ def test_a_playbook_shows_which_secret_key_changed_and_no_value(apply, ansible):
 
 @pytest.mark.parametrize("release", ["2.18", "newest"])
 def test_templates_are_rendered_on_the_controller(apply, tmp_path, release):
-    from lab.controller import Ansible  # noqa: PLC0415
-
     ansible = Ansible(tmp_path / "ansible", release)
     (tmp_path / "c.json.j2").write_text(
         json.dumps(kinds.config_map(host="{{ inventory_hostname }}"))

@@ -6,6 +6,8 @@ import kinds
 import pytest
 from applying import Applier
 
+from lab.process import wait_until
+
 BASICS = kinds.rule("get create patch", "namespaces configmaps serviceaccounts")
 RBAC_WRITER = kinds.rule("get create patch", "roles rolebindings", kinds.RBAC)
 READ_SECRETS = kinds.rule("get list", "secrets")
@@ -222,29 +224,25 @@ def test_nothing_is_put_in_a_namespace_that_is_being_deleted(apply):
     apply.kubectl("patch", "cm/c", "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
 
 
-def test_a_dead_webhook_is_named_and_nothing_is_written(apply, unique):
+def test_a_dead_webhook_stops_every_write_but_its_own_removal(apply, unique):
+    matched = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
     hook = {
         "name": "dead.ex.test",
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
         "clientConfig": {"url": "https://127.0.0.1:1"},
         "objectSelector": {"matchLabels": {"test": unique}},
-        "rules": [
-            {
-                "apiGroups": [""],
-                "apiVersions": ["v1"],
-                "operations": ["*"],
-                "resources": ["configmaps"],
-            }
-        ],
+        "rules": [{**matched, "operations": ["*"]}],
     }
     kind = "ValidatingWebhookConfiguration"
-    apply(kinds.thing("admissionregistration.k8s.io/v1", kind, unique, webhooks=[hook]))
+    webhook = kinds.thing("admissionregistration.k8s.io/v1", kind, unique, webhooks=[hook])
     caught = kinds.config_map()
     caught["metadata"]["labels"] = {"test": unique}
-    for _ in range(100):  # Until the server has loaded the webhook.
-        if apply.kubectl("create", "--dry-run=server", "-f-", stdin=caught, check=False).returncode:
-            break
-    result = apply.attempt(kinds.account(), caught, timeout=1)
+    apply(webhook, caught)
+    rehearsal = ["delete", "cm/c", "--dry-run=server"]
+    wait_until(lambda: apply.kubectl(*rehearsal, check=False).returncode, "the webhook")
+
+    result = apply.attempt(kinds.account(), {**caught, "data": {"a": "1"}}, timeout=1)
     assert (result["cause"], result["objects"]) == ("webhook_unavailable", [])
     assert "dead.ex.test" in result["msg"]
+    assert apply(webhook, caught, state="absent") == ["deleted", "deleted"]

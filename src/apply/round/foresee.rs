@@ -29,19 +29,27 @@ impl Round<'_> {
     pub fn awaits_own(&self, item: &Item<'_>, refusal: &Refusal, gaps: &Gaps) -> bool {
         let object = &item.desired.value;
         let is_own = |&(pointer, group, kind): &(&str, &str, &str)| {
-            let name = object.text(pointer);
+            let name = object.pointer(pointer).and_then(Value::as_str).unwrap_or("default");
             let namespace = item.id.namespace.as_deref().filter(|_| group.is_empty());
             refusal.says(name) && self.bundle.find(group, kind, namespace, name).is_some()
         };
         let is_missing = refusal.says("not found") || refusal.says("was found");
-        gaps.before_writing
-            && match item.id.group_kind() {
-                ("", "Pod") => is_missing && POD_NEEDS.iter().any(is_own),
-                (RBAC_GROUP, _) => {
-                    (is_missing || refusal.is_escalation()) && self.own_role(item).is_some()
-                }
-                _ => false,
+        let names_own = match item.id.group_kind() {
+            ("", "Pod") => is_missing && POD_NEEDS.iter().any(is_own),
+            (RBAC_GROUP, _) => {
+                (is_missing || refusal.is_escalation()) && self.own_role(item).is_some()
             }
+            _ => false,
+        };
+        gaps.before_writing && (names_own || self.is_own_webhook(refusal))
+    }
+
+    /// Whether a dead webhook is one of the job's, which may be about to mend or remove it.
+    pub fn is_own_webhook(&self, refusal: &Refusal) -> bool {
+        let mut hooks =
+            self.bundle.items.iter().flat_map(|item| item.desired.value.list("/webhooks"));
+        refusal.says("failed calling webhook")
+            && hooks.any(|hook| refusal.says(&format!("webhook {}", hook["name"])))
     }
 
     pub async fn foresee_creation(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {

@@ -211,6 +211,8 @@ impl<'a> Round<'a> {
         if matches!(first, Write::Apply) && self.can_apply(item) {
             match self.send(item, None, &first, mode).await? {
                 Err(refusal) if self.alone_sees(&refusal) => return Ok((first, Err(refusal))),
+                // Not every aggregated API can create by a patch.
+                Err(refusal) if matches!(refusal.code, 404 | 405 | 409) => {}
                 Err(refusal) if refusal.may_be_applys_own() || refusal.is_denial() => {}
                 answer => return Ok((first, answer)),
             }
@@ -256,7 +258,7 @@ impl<'a> Round<'a> {
     pub async fn check_deletion(&self, item: &Item<'_>, live: &Value) -> Result<(), Failure> {
         if self.has_dry_run() {
             match self.delete(item, live, true).await? {
-                Err(refusal) if refusal.lacks_dry_run() => {}
+                Err(refusal) if refusal.lacks_dry_run() || self.is_own_webhook(&refusal) => {}
                 Err(refusal) if !refusal.is_race() && refusal.code != 404 => {
                     return Err(self.explain(item, &refusal, &["delete"]).await);
                 }
