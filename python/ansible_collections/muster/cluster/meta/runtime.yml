@@ -6,3 +6,9 @@ action_groups:
     - kube_doctor
     - kube_info
     - kube_wait
+    # The short names in library/. Ansible ignores them while that directory is not in use.
+    - ansible.legacy.kube_apply
+    - ansible.legacy.kube_create
+    - ansible.legacy.kube_doctor
+    - ansible.legacy.kube_info
+    - ansible.legacy.kube_wait
