@@ -3,8 +3,8 @@
 import json
 
 import pytest
-
 from kinds import account, claim, config_map, deployment, service, space
+
 from lab import core as built
 from lab import programs
 from lab.process import free_port

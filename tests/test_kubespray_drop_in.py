@@ -9,8 +9,8 @@ from pathlib import Path
 
 import ansible as ansible_package
 import pytest
-
 from kinds import config_map
+
 from lab import CHECKOUT
 from lab.controller import Ansible
 from lab.process import free_port

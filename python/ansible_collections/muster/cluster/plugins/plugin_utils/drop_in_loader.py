@@ -1,7 +1,8 @@
 """Gives a file in library/ the action plugin of the same name from the collection around it.
 
 Those files run this one by its path, because Ansible may not know where the collection is:
-Muster can be in another Python environment, and Ansible 2.9 does not search its own.
+Muster can be in another Python environment, and Ansible 2.9 does not search its own. They cannot
+use runpy, to which Ansible's import hook shows any path in a known collection as a package.
 """
 
 from __future__ import annotations
