@@ -19,6 +19,8 @@ const NEWS: Duration = Duration::from_secs(1);
 /// The least time that a try gets, so that the last one reports the server and not the deadline.
 /// An API server takes 2 s to say that etcd is down.
 const LEAST_TRY: Duration = Duration::from_millis(2500);
+/// How long after the deadline a task may still be finding out why it failed.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// Why a task returned before it was done.
 #[derive(Debug)]
@@ -69,6 +71,8 @@ pub struct Clock {
     pauses: bool,
     /// The failure that has been repeating, and since when.
     streak: Cell<Option<(Streak, Instant)>>,
+    /// When the try that is under way began.
+    tried: Cell<Instant>,
 }
 
 type Streak = (Option<Stage>, Cause, Outlook);
@@ -87,6 +91,7 @@ impl Clock {
             slice,
             pauses: true,
             streak: Cell::new(None),
+            tried: Cell::new(Instant::now()),
         }
     }
 
@@ -109,23 +114,37 @@ impl Clock {
     ///
     /// A host that spent its time queueing behind another still gets a try of its own.
     pub fn overrun(&self) -> bool {
-        self.elapsed() > self.timeout + LEAST_TRY && self.started.elapsed() > 2 * LEAST_TRY
+        self.elapsed() > self.timeout + GRACE && self.started.elapsed() > 2 * LEAST_TRY
     }
 
     /// A clock with the same deadline that never pauses, for one of several waits side by side.
     #[must_use]
     pub fn branch(&self) -> Self {
-        Self { streak: Cell::new(None), pauses: false, ..*self }
+        Self { streak: Cell::new(None), tried: self.tried.clone(), pauses: false, ..*self }
     }
 
     /// Decides what follows `failure`: `Ok` means that the caller should try again.
     pub fn judge(&self, mut failure: Failure) -> Result<(), Stop> {
+        // A certificate that is not valid yet is worth waiting for if it will be in time.
+        let valid_in = failure.details.get("valid_in").and_then(serde_json::Value::as_f64);
+        if valid_in.is_some_and(|gap| seconds(gap) < self.remaining()) {
+            failure.outlook = Outlook::Passing;
+        }
         let kind = (failure.stage, failure.cause, failure.outlook);
         let since = match self.streak.get() {
             Some((last, since)) if last == kind => since,
+            // Behind a balancer, two incurable causes may take turns.
+            Some(((.., Outlook::Doubtful), since)) if kind.2 == Outlook::Doubtful => since,
             _ => Instant::now(),
         };
         self.streak.set(Some((kind, since)));
+        let try_took = self.tried.replace(Instant::now()).elapsed();
+        // A server that kept one try waiting has lasted long enough, and will do so to the next.
+        let stalled = if failure.stage.is_some_and(|stage| stage <= Stage::Ready) {
+            try_took
+        } else {
+            Duration::ZERO
+        };
         match failure.outlook {
             Outlook::Doubtful if since.elapsed() < DOUBT && !self.remaining().is_zero() => Ok(()),
             Outlook::Doubtful | Outlook::Final => Err(Stop::Failed(failure)),
@@ -140,8 +159,9 @@ impl Clock {
             Outlook::Passing if !self.pauses || self.remaining() < LEAST_TRY => Ok(()),
             Outlook::Passing => match self.slice {
                 Some(slice)
-                    if self.started.elapsed() >= seconds(slice.length)
-                        || (since.elapsed() >= NEWS && slice.shown != Some((kind.0, kind.1))) =>
+                    if self.started.elapsed() + stalled >= seconds(slice.length)
+                        || (since.elapsed().max(stalled) >= NEWS
+                            && slice.shown != Some((kind.0, kind.1))) =>
                 {
                     Err(Stop::Paused(failure))
                 }
@@ -191,6 +211,21 @@ mod tests {
             panic!("the deadline has passed");
         };
         assert!(failure.msg.starts_with("refused. (Gave up at stage tcp after 6"));
+    }
+
+    #[test]
+    fn a_stalled_try_is_news_at_once() {
+        let clock = Clock::start(600.0, slice(0.0, 600.0));
+        clock.tried.set(Instant::now() - NEWS);
+        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
+    }
+
+    #[test]
+    fn incurable_causes_that_take_turns_still_end_the_wait() {
+        let clock = Clock::start(600.0, None);
+        let other = (Some(Stage::Tls), Cause::TlsStaleCa, Outlook::Doubtful);
+        clock.streak.set(Some((other, Instant::now() - DOUBT)));
+        assert!(matches!(clock.judge(refused().doubtful()), Err(Stop::Failed(_))));
     }
 
     #[test]

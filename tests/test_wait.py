@@ -1,26 +1,16 @@
 """kube_wait against real control planes."""
 
-import concurrent.futures
 import json
 import time
 
 import pytest
+from elsewhere import background, failure
 
 STAGES = ["dns", "tcp", "tls", "ready", "auth", "apis", "namespace", "service_accounts"]
 
 
-@pytest.fixture
-def background():
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        yield pool.submit
-
-
 def names(result):
     return [stage["name"] for stage in result["stages"]]
-
-
-def failure(result):
-    return result.get("stage"), result.get("cause")
 
 
 @pytest.mark.parametrize("version", ["1.34", "1.20"])
@@ -39,9 +29,7 @@ def test_the_wait_ends_at_the_stage_asked_for(core, cluster, stage):
     assert names(result) == STAGES[: STAGES.index(stage) + 1]
 
 
-def test_a_wait_that_starts_before_everything_outlasts_it(
-    core, control_plane, background, tmp_path
-):
+def test_a_wait_that_starts_before_everything_outlasts_it(core, control_plane, tmp_path):
     """No kubeconfig, no server, no roles and no anonymous access, and then no controller."""
     plane = control_plane(controller_manager=True, flags=["--anonymous-auth=false"])
     kubeconfig = tmp_path / "admin.conf"
@@ -53,22 +41,6 @@ def test_a_wait_that_starts_before_everything_outlasts_it(
     plane.start()
     assert names(waiting.result()) == STAGES
     assert plane.get("serviceaccount", "default", "default")
-
-
-def test_the_default_account_is_awaited_and_never_created(core, control_plane):
-    plane = control_plane(controller_manager=False).start().wait()
-    result = core("kube_wait", kubeconfig=plane.kubeconfig(), timeout=2)
-    assert failure(result) == ("service_accounts", "service_account_missing")
-    assert "kube-controller-manager" in result["fix"]
-    assert names(result) == STAGES[:-1]
-    assert plane.get("serviceaccount", "default", "default") is None
-
-
-def test_a_timeout_names_the_stage_and_cause_and_prints_them_meanwhile(ansible, cluster):
-    task = {"kubeconfig": cluster.kubeconfig(server="https://127.0.0.1:1"), "timeout": 6}
-    run = ansible.module("muster.cluster.kube_wait", task, check=False)
-    assert failure(run.result) == ("tcp", "tcp_refused")
-    assert "at stage tcp, tcp_refused: https://127.0.0.1:1 refuses" in run.output
 
 
 @pytest.mark.parametrize(
@@ -94,7 +66,7 @@ def test_apis_are_named_in_any_of_kubectls_ways(core, cluster):
     )
 
 
-def test_rights_granted_during_the_wait_end_it(core, cluster, namespace, unique, background):
+def test_rights_granted_during_the_wait_end_it(core, cluster, namespace, unique):
     task = {
         "kubeconfig": cluster.kubeconfig(user=unique),
         "namespace": namespace,

@@ -3,5 +3,6 @@
 pub mod answer;
 pub mod credentials;
 pub mod dates;
+pub mod inquiry;
 pub mod network;
 pub mod server_certificate;

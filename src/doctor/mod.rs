@@ -1,1 +1,119 @@
-//! Everything that is wrong with a host and its cluster, at once.
+//! Everything that can keep a cluster from coming up, looked at once, side by side.
+
+mod api;
+mod clock;
+mod etcd;
+mod extensions;
+mod finding;
+mod flags;
+mod layout;
+mod names;
+mod pki;
+mod report;
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::time::{Instant, timeout_at};
+
+use crate::failure::{Cause, Failure};
+use crate::hostname;
+use crate::kubeconfig::{Options, Target};
+use crate::readiness::names_a_cluster;
+use finding::Section;
+pub use finding::{Area, Finding, Severity};
+pub use report::Report;
+
+/// When whatever is unfinished is given up, which leaves Ansible its share of ten seconds.
+const LIMIT: Duration = Duration::from_secs(7);
+/// Seconds for which a server may stall. An API server needs two to say that etcd does.
+const PATIENCE: f64 = 3.5;
+
+/// What to look at besides what the host's own files name.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// etcd, if not the one that this host's control plane uses.
+    pub etcd: Option<crate::etcd::Options>,
+    /// Names that must resolve.
+    pub names: Vec<String>,
+    /// The resolver settings for those names, if not the host's.
+    pub resolv_conf: String,
+    /// Directories of certificates, if not the installers' usual ones.
+    pub pki_dirs: Vec<String>,
+    /// The controller's clock when it sent the task, in seconds since 1970.
+    pub controller_time: Option<f64>,
+}
+
+/// Looks at everything and changes nothing. It also gives the API server that was asked, if any.
+pub async fn examine(
+    request: &Request,
+    connection: &Options,
+) -> Result<(Report, Option<Target>), Failure> {
+    let deadline = Instant::now() + LIMIT;
+    let within = async |area, section| bounded(deadline, area, section).await;
+    let resolver = names::resolver(&request.resolv_conf)?;
+    let members = etcd::Members::of(request.etcd.as_ref())?;
+    let directories = pki::directories(&request.pki_dirs)?;
+    let skew = clock::against_controller(request.controller_time);
+
+    let way = if request.etcd.is_some() && !names_a_cluster(connection) {
+        Err(Section::skipped(Area::Api, "etcd was given alone"))
+    } else {
+        let has_other_work = members.is_some() || request.names.len() + request.pki_dirs.len() > 0;
+        api::Way::find(connection, has_other_work)
+    };
+    let target = way.as_ref().ok().map(|way| way.target.clone());
+    let api = async {
+        match way {
+            Ok(way) => way.examine().await,
+            Err(section) => section,
+        }
+    };
+    let (host, dns, etcd, api) = tokio::join!(
+        within(Area::Hostname, Box::pin(host()) as Pending),
+        within(Area::Dns, Box::pin(names::examine(&resolver, request, target.as_ref()))),
+        within(Area::Etcd, Box::pin(etcd::examine(members))),
+        within(Area::Api, Box::pin(api)),
+    );
+    let clock = clock::examine(skew, target.as_ref());
+    let proxy = proxy(target.as_ref());
+    let pki = pki::examine(&directories);
+    Ok((Report::new(vec![host, clock, pki, dns, proxy, etcd, api]), target))
+}
+
+type Pending<'a> = std::pin::Pin<Box<dyn Future<Output = Section> + 'a>>;
+
+async fn bounded(deadline: Instant, area: Area, section: Pending<'_>) -> Section {
+    timeout_at(deadline, section).await.unwrap_or_else(|_| {
+        let msg = format!("The {area} checks did not finish in {} s.", LIMIT.as_secs());
+        let fix = "Run kube_wait, which allows more time and names the stage that is slow.";
+        Section::new(area, "").with(Severity::Error, [Failure::new(Cause::NotReady, msg, fix)])
+    })
+}
+
+async fn host() -> Section {
+    let seen = format!("{} is valid, and no kubelet has an older name", hostname::running_name());
+    Section::new(Area::Hostname, seen).with(Severity::Error, hostname::findings().await)
+}
+
+/// A proxy that fails is the API's finding. One that works may still be an oversight.
+fn proxy(target: Option<&Target>) -> Section {
+    let Some(target) = target else { return Section::skipped(Area::Proxy, "no API server") };
+    match crate::client::proxy::for_target(target) {
+        Ok(Some(proxy)) if target.proxy.is_none() => {
+            let msg = format!(
+                "{} is reached through the proxy {proxy}, because of {}. A kubelet or installer with the same variables depends on that proxy too.",
+                target.address(),
+                proxy.source
+            );
+            let host = target.server.host_str().unwrap_or_default();
+            let fix = format!("Unless that is meant, add {host} to NO_PROXY.");
+            let failure = Failure::new(Cause::ProxyFailed, msg, fix);
+            Section::new(Area::Proxy, "").with(Severity::Warning, [failure])
+        }
+        Ok(Some(proxy)) => Section::new(Area::Proxy, format!("the kubeconfig chooses {proxy}")),
+        Ok(None) => Section::new(Area::Proxy, "none between this host and the API server"),
+        Err(failure) => Section::new(Area::Proxy, "").with(Severity::Error, [failure]),
+    }
+}

@@ -60,6 +60,18 @@ impl Check<'_> {
 }
 
 impl Goal {
+    /// The stages up to `last`, with nothing asked for beyond what every cluster has.
+    pub fn up_to(last: Stage) -> Self {
+        Self {
+            last,
+            namespace: None,
+            permissions: Vec::new(),
+            apis: Vec::new(),
+            service_accounts: vec!["default".to_owned()],
+            objects: Vec::new(),
+        }
+    }
+
     /// Climbs every stage up to the last, noting each in the session's log.
     pub async fn climb(&self, session: &mut Session<'_>, clock: &Clock) -> Result<(), Stop> {
         let log: Rc<Log> = session.log.clone();

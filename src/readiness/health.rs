@@ -19,6 +19,11 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
                 failure.cause != Cause::ClientCertExpired && is_starting(target, limit).await;
             Err(if curable { failure.passing() } else { failure })
         }
+        403 if response.message().contains("cannot impersonate")
+            && !is_starting(target, limit).await =>
+        {
+            Err(answer::explain(target, &response).at(Stage::Auth))
+        }
         403 => Err(Failure::new(
             Cause::Forbidden,
             format!(

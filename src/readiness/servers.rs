@@ -1,17 +1,18 @@
-//! Waiting for several API servers, each by itself: one answer through a balancer proves one.
+//! Waiting for several servers, each by itself: one answer through a balancer proves one.
 
 use std::rc::Rc;
 
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Goal, Log, Session};
+use super::{Goal, Log, Peer, Session};
 use crate::clock::{Clock, POLL, Stop};
 use crate::failure::{Failure, Outlook};
-use crate::kubeconfig::{Options, Target};
+use crate::kubeconfig::Target;
 
 /// How many of the servers must be ready.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -38,15 +39,18 @@ impl Require {
 }
 
 /// How a wait for several servers ended.
+#[derive(Default)]
 pub struct Survey {
-    /// Whether enough were ready.
-    pub outcome: Result<(), Stop>,
+    /// Why it ended, unless enough were ready.
+    pub stop: Option<Stop>,
     /// Each server, whether it is ready, and if not, why.
     pub servers: Vec<Value>,
     /// The stages of the server that decided the outcome.
     pub log: Rc<Log>,
     /// That server.
     pub target: Option<Target>,
+    /// What is amiss with servers that are ready all the same.
+    pub warnings: Vec<Failure>,
 }
 
 /// Climbs to `goal` on all `servers` at once, until enough have got there or too few still can.
@@ -54,16 +58,12 @@ pub async fn survey(
     servers: &[Url],
     require: Require,
     goal: &Goal,
-    options: &Options,
+    peer: Peer<'_>,
     clock: &Clock,
 ) -> Survey {
-    let mut options = options.clone();
-    if let Some(first) = servers.first().filter(|_| options.has_credentials()) {
-        options.server = first.to_string();
-    }
     let clocks: Vec<Clock> = servers.iter().map(|_| clock.branch()).collect();
     let mut sessions: Vec<Session> =
-        clocks.iter().map(|clock| Session::new(&options, clock)).collect();
+        clocks.iter().map(|clock| Session::with(peer, clock)).collect();
     sessions.iter_mut().zip(servers).for_each(|(session, url)| session.server = Some(url.clone()));
     let failures: Vec<_> = sessions.iter().map(|session| session.waiting_for.clone()).collect();
     let mut ready = vec![false; servers.len()];
@@ -102,26 +102,31 @@ pub async fn survey(
     };
     drop(climbs);
 
-    let tally = format!(
-        "{} of {} servers are ready, and {needed} must be.",
-        ready.iter().filter(|&&ready| ready).count(),
-        servers.len()
-    );
+    let passed =
+        sessions.iter().zip(&ready).filter_map(|(session, &ready)| ready.then_some(session));
+    let warnings = join_all(passed.map(Session::warnings)).await.concat();
+    let tally = match (ready.iter().filter(|&&ready| ready).count(), servers.len()) {
+        (_, 1) => String::new(),
+        (count, total) => {
+            format!("{count} of {total} {} are ready, and {needed} must be. ", peer.plural())
+        }
+    };
     let report = |index: usize| {
         let mut report =
             json!({"server": servers[index].as_str().trim_end_matches('/'), "ready": ready[index]});
-        if let Some(Failure { cause, msg, stage, .. }) = &*failures[index].borrow() {
-            (report["cause"], report["msg"], report["stage"]) =
-                (json!(cause), json!(msg), json!(stage));
+        if let Some(Failure { cause, msg, fix, stage, .. }) = &*failures[index].borrow() {
+            (report["cause"], report["stage"]) = (json!(cause), json!(stage));
+            (report["msg"], report["fix"]) = (json!(msg), json!(fix));
         }
         report
     };
     Survey {
-        outcome: outcome.map_err(|stop| {
-            stop.map(|failure| Failure { msg: format!("{tally} {}", failure.msg), ..failure })
+        stop: outcome.err().map(|stop| {
+            stop.map(|failure| Failure { msg: format!("{tally}{}", failure.msg), ..failure })
         }),
         servers: (0..servers.len()).map(report).collect(),
         log: sessions[decider].log.clone(),
+        warnings,
         target: sessions[decider].target().cloned(),
     }
 }

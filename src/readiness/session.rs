@@ -1,16 +1,18 @@
 //! Keeps a connection to a ready API server, and runs work on it until the work is done.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::time::sleep;
 use url::Url;
 
-use super::{Log, health};
+use super::{Log, Peer, health};
 use crate::client::Client;
 use crate::clock::{Clock, POLL, Stop};
 use crate::diagnosis::answer;
+use crate::diagnosis::inquiry::Inquiry;
+use crate::etcd;
 use crate::failure::{Cause, Failure, Stage};
 use crate::kubeconfig::{Options, Target};
 
@@ -22,10 +24,12 @@ const LOYALTY: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(1);
 /// How often the server's health is asked for while work is under way.
 const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A look-up or connection that takes longer than this is looked into.
+const SUSPICIOUS: Duration = Duration::from_secs(1);
 
 /// A task's connection.
 pub struct Session<'a> {
-    options: &'a Options,
+    peer: Peer<'a>,
     clock: &'a Clock,
     /// The server to use instead of the one that the options lead to.
     pub server: Option<Url>,
@@ -33,7 +37,10 @@ pub struct Session<'a> {
     pub log: Rc<Log>,
     /// The failure that is being waited out.
     pub waiting_for: Rc<RefCell<Option<Failure>>>,
+    /// A search domain that slowed the look-up down without stopping it.
+    slow_search: Option<Failure>,
     client: Option<Client>,
+    inquiry: Option<Inquiry>,
     dialled: Option<Instant>,
     ready: bool,
 }
@@ -41,13 +48,20 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// A session that has not read or dialled anything yet.
     pub fn new(options: &'a Options, clock: &'a Clock) -> Self {
+        Self::with(Peer::ApiServer(options), clock)
+    }
+
+    /// As [`Self::new`], for any kind of server.
+    pub fn with(peer: Peer<'a>, clock: &'a Clock) -> Self {
         Self {
-            options,
+            peer,
             clock,
             server: None,
             log: Rc::default(),
             waiting_for: Rc::default(),
+            slow_search: None,
             client: None,
+            inquiry: None,
             dialled: None,
             ready: false,
         }
@@ -56,6 +70,20 @@ impl<'a> Session<'a> {
     /// The server and credentials last used.
     pub fn target(&self) -> Option<&Target> {
         self.client.as_ref().map(Client::target)
+    }
+
+    /// The connection, for single questions once [`Self::reach`] has succeeded.
+    pub fn client(&self) -> Option<&Client> {
+        self.client.as_ref()
+    }
+
+    /// What is amiss, though the server was reached.
+    pub async fn warnings(&self) -> Vec<Failure> {
+        let self_dial = match (self.peer, &self.client) {
+            (Peer::Etcd(_), Some(client)) if self.ready => etcd::self_dial(client).await,
+            _ => None,
+        };
+        self.slow_search.iter().cloned().chain(self_dial).collect()
     }
 
     /// Runs `attempt` against a ready server, again and again while its failure may pass.
@@ -101,11 +129,14 @@ impl<'a> Session<'a> {
 
     /// Tries once to climb from the kubeconfig to `last`, or to `ready` if that comes first.
     pub async fn reach(&mut self, last: Stage) -> Result<(), Failure> {
+        let peer = self.peer;
+        self.try_reach(last).await.map_err(|failure| peer.reword(failure))
+    }
+
+    async fn try_reach(&mut self, last: Stage) -> Result<(), Failure> {
         // The installer may write or replace the kubeconfig at any time.
-        let mut target = self.options.resolve(SystemTime::now() - self.clock.elapsed())?;
-        if let Some(server) = &self.server {
-            target.server = server.clone();
-        }
+        let waiting_since = SystemTime::now() - self.clock.elapsed();
+        let target = self.peer.target(self.server.as_ref(), waiting_since)?;
         let client = match &mut self.client {
             Some(client) if *client.target() == target => client,
             client => {
@@ -116,14 +147,34 @@ impl<'a> Session<'a> {
         if self.ready {
             return Ok(());
         }
-        let witness = |stage, seen| self.log.pass(stage, seen, self.clock.elapsed());
-        if self.dialled.is_none_or(|moment| moment.elapsed() > LOYALTY) {
-            self.dialled = None;
-            client.dial(last, self.clock.limit(STEP_LIMIT), witness).await?;
-            self.dialled = Some(Instant::now());
-        }
-        if last >= Stage::Ready {
-            witness(Stage::Ready, health::probe(client, self.clock.limit(STEP_LIMIT)).await?);
+        // kube_doctor, which reads the kubeconfig itself, reports the hostname apart.
+        let asks_hostname = matches!(self.peer, Peer::ApiServer(_));
+        let inquiry = Inquiry::current(&mut self.inquiry, client.target(), asks_hostname);
+        let (started, was_slow) = (Instant::now(), Cell::new(false));
+        let witness = |stage, seen| {
+            was_slow.update(|slow| slow || (stage == Stage::Dns && started.elapsed() > SUSPICIOUS));
+            self.log.pass(stage, seen, self.clock.elapsed());
+        };
+        let climb = async {
+            if self.dialled.is_none_or(|moment| moment.elapsed() > LOYALTY) {
+                self.dialled = None;
+                tokio::select! {
+                    biased;
+                    dialled = client.dial(last, self.clock.limit(STEP_LIMIT), witness) => dialled?,
+                    misled = when_misled(inquiry) => return Ok(Some(misled)),
+                }
+                self.dialled = Some(Instant::now());
+            }
+            if last >= Stage::Ready {
+                witness(Stage::Ready, self.peer.probe(client, self.clock.limit(STEP_LIMIT)).await?);
+            }
+            Ok(None)
+        };
+        match climb.await {
+            Ok(None) if was_slow.get() => self.slow_search = inquiry.delay().await,
+            Ok(None) => {}
+            Ok(Some(misled)) => return Err(misled),
+            Err(symptom) => return Err(inquiry.deepen(symptom).await),
         }
         self.ready = true;
         Ok(())
@@ -141,6 +192,15 @@ impl<'a> Session<'a> {
         self.waiting_for.replace(Some(failure.clone()));
         let requests = self.client.as_ref().map_or(0, Client::take_count);
         self.clock.bide(failure, (POLL * requests.max(1)).min(LONGEST_REST)).await
+    }
+}
+
+/// Returns if a connection is slow because a wildcard has led it astray, perhaps to nowhere.
+async fn when_misled(inquiry: &Inquiry) -> Failure {
+    sleep(SUSPICIOUS).await;
+    match inquiry.capture().await {
+        Some(shadow) if shadow.is_certain => shadow.failure,
+        _ => std::future::pending().await,
     }
 }
 

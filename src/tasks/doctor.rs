@@ -1,11 +1,38 @@
 //! `kube_doctor`.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
-use super::Context;
+use super::{Context, extend, options};
 use crate::clock::Stop;
+use crate::doctor::{self, Severity};
 use crate::failure::Failure;
+use crate::kubeconfig::Options;
 
-pub async fn run(_args: Value, _context: &Context) -> Result<Value, Stop> {
-    Err(Failure::internal("kube_doctor is not in this build").into())
+#[derive(Deserialize)]
+struct Args {
+    fail: Option<bool>,
+}
+
+pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
+    let connection: Options = options(args.clone())?;
+    let Args { fail } = options(args.clone())?;
+    let (report, target) = doctor::examine(&options(args)?, &connection).await?;
+
+    let worst = report.findings.first().filter(|worst| worst.severity == Severity::Error);
+    let outcome = match worst.filter(|_| fail != Some(false)) {
+        Some(worst) => {
+            let Failure { cause, msg, fix, stage, .. } = &worst.failure;
+            let msg = format!("{} The worst: {msg}", report.summary());
+            Err(Failure { stage: *stage, ..Failure::new(*cause, msg, fix) }.into())
+        }
+        None => Ok(json!({"msg": report.summary()})),
+    };
+    let values = Map::from_iter([
+        ("changed".to_owned(), false.into()),
+        ("healthy".to_owned(), worst.is_none().into()),
+        ("findings".to_owned(), json!(report.findings)),
+        ("report".to_owned(), report.lines().into()),
+    ]);
+    context.connected(target.as_ref(), extend(outcome, values))
 }

@@ -8,12 +8,13 @@ use url::Url;
 
 use super::{Context, extend, options};
 use crate::access::Permission;
-use crate::clock::Stop;
+use crate::clock::{Clock, Stop};
+use crate::etcd;
 use crate::failure::{Failure, Stage};
 use crate::kubeconfig::{Options, parse_server};
 use crate::readiness::objects::Wanted;
-use crate::readiness::servers::{Require, survey};
-use crate::readiness::{Goal, Session};
+use crate::readiness::servers::{Require, Survey, survey};
+use crate::readiness::{Goal, Peer, Session, names_a_cluster};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -26,29 +27,69 @@ struct Args {
     objects: Vec<Wanted>,
     servers: Vec<String>,
     require: Require,
+    etcd: Option<etcd::Options>,
+}
+
+impl Args {
+    /// Whether any of these options is a question for an API server.
+    fn asks_the_api(&self) -> bool {
+        self.stage.is_some_and(|stage| stage > Stage::Ready)
+            || self.namespace.is_some()
+            || self.service_accounts.is_some()
+            || self.apis.len() + self.permissions.len() + self.objects.len() + self.servers.len()
+                > 0
+    }
 }
 
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let connection: Options = options(args.clone())?;
-    let args: Args = options(args)?;
+    let mut args: Args = options(args)?;
     let clock = context.clock(&connection);
     let (servers, require) = (server_urls(&args.servers)?, args.require);
+    let etcd = args.etcd.take();
+    let asks_the_api = etcd.is_none() || args.asks_the_api() || names_a_cluster(&connection);
     let goal = goal(args);
-    let result = json!({"changed": false, "warnings": ignored(&goal)});
 
     let mut values = Map::new();
-    let (outcome, log, target) = if servers.is_empty() {
-        let mut session = Session::new(&connection, &clock);
-        session.log = Rc::new(context.resume("stages"));
-        (goal.climb(&mut session, &clock).await, session.log.clone(), session.target().cloned())
-    } else {
-        let survey = survey(&servers, require, &goal, &connection, &clock).await;
-        values.insert("servers".to_owned(), survey.servers.into());
-        (survey.outcome, survey.log, survey.target)
-    };
-    values.insert("stages".to_owned(), json!(*log));
+    let mut found = Survey::default();
+    if let Some(etcd) = &etcd {
+        let goal = Goal::up_to(goal.last.min(Stage::Ready));
+        found = survey(&etcd.members()?, require, &goal, Peer::Etcd(etcd), &clock).await;
+        values.insert("etcd".to_owned(), found.servers.clone().into());
+        found.target = None;
+    }
+    let mut warnings = std::mem::take(&mut found.warnings);
+    if asks_the_api && found.stop.is_none() {
+        if servers.is_empty() {
+            found = single(&goal, &connection, &clock, context).await;
+        } else {
+            found = survey(&servers, require, &goal, Peer::ApiServer(&connection), &clock).await;
+            values.insert("servers".to_owned(), found.servers.into());
+        }
+    }
+    warnings.extend(found.warnings);
+    let warnings = warnings.iter().map(|warning| format!("{} {}", warning.msg, warning.fix));
+    values.insert("warnings".to_owned(), warnings.chain(ignored(&goal)).collect());
+    values.insert("stages".to_owned(), json!(*found.log));
     values.insert("elapsed".to_owned(), json!(clock.elapsed().as_millis() as f64 / 1000.0));
-    context.connected(target.as_ref(), extend(outcome.map(|()| result), values))
+    let outcome = found.stop.map_or(Ok(json!({"changed": false})), Err);
+    context.connected(found.target.as_ref(), extend(outcome, values))
+}
+
+/// Climbs on the one server that the options lead to.
+async fn single(goal: &Goal, connection: &Options, clock: &Clock, context: &Context) -> Survey {
+    let mut session = Session::new(connection, clock);
+    // The stages of a slice that ended at etcd are not the API server's.
+    if context.so_far.contains_key("server") {
+        session.log = Rc::new(context.resume("stages"));
+    }
+    Survey {
+        stop: goal.climb(&mut session, clock).await.err(),
+        servers: Vec::new(),
+        log: session.log.clone(),
+        target: session.target().cloned(),
+        warnings: session.warnings().await,
+    }
 }
 
 fn server_urls(servers: &[String]) -> Result<Vec<Url>, Failure> {

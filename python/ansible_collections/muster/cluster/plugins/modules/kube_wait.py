@@ -10,10 +10,14 @@ description:
     and certificate checks on. It also waits for a kubeconfig that has not been written yet.
   - What is normal while a cluster starts is waited out. What waiting cannot cure fails in seconds.
     Either way a failure names its stage and cause.
+  - With O(etcd), the members climb the stages up to V(ready) first. If no other option names a
+    cluster or something in it, no API server is asked.
   - It only reads. In particular it never creates the C(default) service account.
 author: Muster maintainers (@muster)
 extends_documentation_fragment:
   - muster.cluster.connection
+  - muster.cluster.etcd
+  - muster.cluster.objects
   - muster.cluster.attributes
   - muster.cluster.attributes.read_only
 options:
@@ -45,10 +49,6 @@ options:
     type: list
     elements: str
     default: [default]
-  objects:
-    description: Objects that must be ready.
-    type: list
-    elements: dict
   servers:
     description:
       - API servers to climb side by side, instead of the kubeconfig's one. An answer through a
@@ -56,7 +56,7 @@ options:
     type: list
     elements: str
   require:
-    description: How many of O(servers) must get to the last stage.
+    description: How many of O(servers), and of O(etcd.endpoints), must get to the last stage.
     type: str
     choices: [all, quorum, any]
     default: all
@@ -78,6 +78,15 @@ EXAMPLES = r"""
     namespace: kube-system
     permissions:
       - create daemonsets.apps
+
+- name: Wait for etcd alone, with the certificates that a broker will use
+  muster.cluster.kube_wait:
+    etcd:
+      endpoints: [https://etcd1:2379, https://etcd2:2379, https://etcd3:2379]
+      ca_cert: /etc/etcd/ca.crt
+      client_cert: /etc/broker/etcd-client.crt
+      client_key: /etc/broker/etcd-client.key
+    require: quorum
 """
 
 RETURN = r"""
@@ -103,10 +112,33 @@ elapsed:
   returned: always
   type: float
 servers:
-  description: Each server with C(ready) and, if it was seen failing, C(stage), C(cause) and C(msg).
+  description:
+    - Each C(server) with C(ready) and, if it was seen failing, C(stage), C(cause), C(msg) and
+      C(fix).
   returned: when O(servers) is given
   type: list
   elements: dict
+etcd:
+  description: Each etcd member, in the form of RV(servers).
+  returned: when O(etcd) is given
+  type: list
+  elements: dict
+reason:
+  description: Why an etcd member that was reached is of no use.
+  returned: when a member of O(etcd) fails with C(etcd_unavailable)
+  type: str
+  choices: [no_quorum, stalled, unhealthy, not_etcd]
+waiting_for:
+  description:
+    - Each object in the way, with C(api_version), C(kind), C(namespace), C(name) and C(reason).
+  returned: on the cause C(object_not_ready)
+  type: list
+  elements: dict
+failing_checks:
+  description: The names of the checks that fail in the API server's C(/readyz).
+  returned: when the server named them
+  type: list
+  elements: str
 server:
   description: The API server's URL.
   returned: once a kubeconfig has been read

@@ -1,0 +1,135 @@
+//! Every stage of the API, tried once.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, SystemTime};
+
+use futures_util::future::join_all;
+use tokio::time::timeout;
+use url::Url;
+
+use super::finding::{Area, Section, Severity};
+use super::flags::Flags;
+use super::{PATIENCE, extensions, layout};
+use crate::client::Client;
+use crate::clock::{Clock, Stop};
+use crate::diagnosis::network;
+use crate::failure::{Cause, Failure, Outlook, Stage};
+use crate::kubeconfig::{Options, Target, default_paths, parse_server};
+use crate::readiness::{Check, Goal, Peer, Session, names_a_cluster};
+
+/// How many connections are made. A balancer spreads them, and so shows a bad back end.
+const SAMPLES: usize = 6;
+/// How long a server that calls itself ready has for each question.
+const ANSWER: Duration = Duration::from_secs(3);
+
+/// How this host reaches the API.
+pub struct Way {
+    pub target: Target,
+    /// The credentials are a component's, which are not meant to see everything.
+    is_borrowed: bool,
+    /// This host's own API server, where the target is another or a balancer.
+    own_server: Option<Url>,
+}
+
+impl Way {
+    /// Finds a kubeconfig. Having none is an error, unless the host `has_other_work`.
+    pub fn find(connection: &Options, has_other_work: bool) -> Result<Self, Section> {
+        let resolve =
+            |options: Options| Options { timeout: PATIENCE, ..options }.resolve(SystemTime::now());
+        let lacking = |severity, failure| Section::new(Area::Api, "").with(severity, [failure]);
+        let from_environment = std::env::var_os("KUBECONFIG").is_some_and(|list| !list.is_empty());
+        if names_a_cluster(connection) || from_environment {
+            let target = resolve(connection.clone()).map_err(|f| lacking(Severity::Error, f))?;
+            return Ok(Self { target, is_borrowed: false, own_server: None });
+        }
+        let usual = default_paths().into_iter().map(|path| (path, false));
+        let mut all = usual.chain(layout::BORROWED_KUBECONFIGS.map(|path| (path.into(), true)));
+        let is_there = |path: &std::path::Path| path.metadata().is_ok_and(|file| file.len() > 0);
+        let found = all.find(|(path, _)| is_there(path) || layout::is_closed(path));
+        let kubeconfig = found.as_ref().map(|(path, _)| path.display().to_string().into());
+        match resolve(Options { kubeconfig, ..connection.clone() }) {
+            Ok(target) => Ok(Self {
+                own_server: own_server(&target.server),
+                is_borrowed: found.is_some_and(|(_, is_borrowed)| is_borrowed),
+                target,
+            }),
+            Err(failure) => {
+                let is_closed = failure.msg.contains("Permission denied");
+                let is_unneeded = found.is_none()
+                    && failure.outlook == Outlook::Passing
+                    && has_other_work
+                    && Flags::of("kube-apiserver").is_none();
+                let severity =
+                    if is_closed || is_unneeded { Severity::Warning } else { Severity::Error };
+                Err(lacking(severity, failure))
+            }
+        }
+    }
+
+    pub async fn examine(self) -> Section {
+        let clock = Clock::start(PATIENCE, None);
+        let reach = async |server: Option<Url>| {
+            let mut session = Session::with(Peer::Resolved(&self.target), &clock);
+            session.server = server;
+            session.reach(Stage::Ready).await.map(|()| session)
+        };
+        let (samples, own) = tokio::join!(join_all((0..SAMPLES).map(|_| reach(None))), async {
+            reach(Some(self.own_server.clone()?)).await.err()
+        });
+        let own = own.map(|failure| Failure {
+            msg: format!("This host's own API server is not serving. {}", failure.msg),
+            ..failure
+        });
+        let seen =
+            format!("{} passes every stage, with {}", self.target.address(), self.target.source());
+        let mut section = Section::new(Area::Api, seen).with(Severity::Error, own);
+
+        let failed = samples.iter().filter(|sample| sample.is_err()).count();
+        let mut failure = samples.iter().find_map(|sample| sample.as_ref().err()).cloned();
+        if let Some(failure) = failure.as_mut().filter(|_| failed < SAMPLES) {
+            failure.msg = format!(
+                "{failed} of {SAMPLES} connections failed and the others did not, as when a balancer has a bad back end. {}",
+                failure.msg
+            );
+            failure.fix += " kube_wait with `servers` asks each back end by itself.";
+        }
+        section = section.with(Severity::Error, failure);
+
+        let Some(session) = samples.iter().flatten().next() else { return section };
+        let Some(client) = session.client() else { return section };
+        let (errors, broken) = tokio::join!(
+            self.later_stages(client, &clock),
+            timeout(ANSWER, extensions::broken(client))
+        );
+        let warnings = [session.warnings().await, broken.unwrap_or_default()].concat();
+        section.with(Severity::Error, errors).with(Severity::Warning, warnings)
+    }
+
+    /// The first of the stages after `ready` that does not hold. Later ones would only echo it.
+    async fn later_stages(&self, client: &Client, clock: &Clock) -> Option<Failure> {
+        let goal = Goal::up_to(Stage::ServiceAccounts);
+        let ask = async |check: Check| match timeout(ANSWER, goal.ask(check, client, clock)).await {
+            Ok(Err(Stop::Failed(failure))) => Some(failure.at(check.stage())),
+            Ok(_) => None,
+            Err(_) => Some(network::no_answer(client.target(), ANSWER)),
+        };
+        let is_excused = |failure: &Failure| {
+            self.is_borrowed
+                && failure.cause == Cause::Forbidden
+                && failure.stage > Some(Stage::Auth)
+        };
+        let failures = join_all(goal.checks().into_iter().map(ask)).await.into_iter().flatten();
+        failures.into_iter().find(|failure| !is_excused(failure))
+    }
+}
+
+/// Where this host's API server should listen, unless `asked` is that already.
+fn own_server(asked: &Url) -> Option<Url> {
+    let flags = Flags::of("kube-apiserver")?;
+    let address: IpAddr = flags.get("advertise-address").parse().ok()?;
+    let port = flags.get("secure-port").parse().unwrap_or(6443);
+    let own = parse_server(&SocketAddr::new(address, port).to_string()).ok()?;
+    let is_loopback = matches!(asked.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let is_asked = asked.port() == own.port() && (is_loopback || asked.host() == own.host());
+    (!is_asked && crate::hostname::is_local(address)).then_some(own)
+}
