@@ -179,9 +179,16 @@ def test_a_task_included_in_each_batch_is_still_one_task(
     assert len(servers_asked(plane, unique)) == (1 if once else 3)
 
 
-def test_hosts_of_two_clusters_share_a_play(ansible, plane, cluster, masters, apply, once, unique):
+@pytest.mark.parametrize("by_environment", [False, True], ids=["option", "environment"])
+def test_hosts_of_two_clusters_share_a_play(
+    ansible, plane, cluster, masters, apply, once, unique, by_environment
+):
     others = {name: {"kubeconfig": cluster.kubeconfig()} for name in ("other1", "other2")}
-    changed = set(ansible.play([apply()], masters | others).changed())
-    writers = [len(changed & set(group)) for group in (masters, others)]
-    assert writers == ([1, 0] if once else [1, 1])
-    assert [writes(plane, unique), writes(cluster, unique)] == [[201] * n for n in writers]
+    task = apply()
+    if by_environment:
+        task["environment"] = {"KUBECONFIG": task[APPLY].pop("kubeconfig")}
+    run = ansible.play([task], masters | others)
+    assert writes(plane, unique) == writes(cluster, unique) == [201]
+    for group in (masters, others):
+        [writer] = set(run.changed()) & set(group)
+        assert {run.hosts[name].get("ran_on") for name in group} == {writer if once else None}

@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from . import single_master
 from .failure import Failure, Result
+from .once import Once
 from .options import validate
 from .peers import Peers
 from .slices import Slices
@@ -83,6 +84,10 @@ class WritingAction(HostAction):
         peers = Peers(self._task, task_vars)
         timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
         work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
-        way = single_master.once if options.get("once") else single_master.one_writer
         with closing(Turns([peers.place, work], peers.host)) as turns:
-            return way(slices, turns, timeout, peers)
+            if not options.get("once"):
+                return single_master.one_writer(slices, turns, timeout, peers)
+            connection = {name: options[name] for name in sorted(options) if name not in work}
+            environment: dict[str, Any] = {}
+            self._compute_environment_string(environment)
+            return Once(slices, turns, peers, connection, environment).run(timeout)

@@ -1,14 +1,10 @@
-"""The two ways in which many hosts write as one. docs/single-master.md tells the rules."""
+"""The default way in which many hosts write as one. docs/single-master.md tells the rules."""
 
 from __future__ import annotations
 
 import time
-from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
-from ansible.utils.display import Display
-
-from .failure import Failure, Result
+from .failure import Result
 from .peers import Peers
 from .slices import Reply, Slices
 from .turns import Turns
@@ -21,8 +17,6 @@ GRACE = 8.0
 GRACE_WHILE_STARTING = 30.0
 # Past the timeout by this much, the host whose turn it is counts as hung.
 OVERDUE = 15.0
-# How long the other hosts wait for the first one to begin.
-HEAD_START = 2.0
 
 
 def one_writer(slices: Slices, turns: Turns, timeout: float, peers: Peers) -> Result:
@@ -73,60 +67,3 @@ def _outlasted_by(reply: Reply, turns: Turns, batch: list[str], began: float) ->
         if same and time.time() > max(note["at"], began) + note["grace"]:
             return str(note["host"])
     return None
-
-
-def once(slices: Slices, turns: Turns, timeout: float, peers: Peers) -> Result:
-    """One host runs the task and the others take its result."""
-    # Workers start side by side, and operators expect the first master to be tried first.
-    if peers.behind_first:
-        turns.expect("began", HEAD_START)
-    wrote = False
-    while True:
-        turns.take(timeout + OVERDUE - slices.elapsed)
-        for note in turns.read("result"):
-            return dict(note["result"], changed=wrote)
-        reply = _run_while_reached(slices, turns)
-        wrote = wrote or bool(reply.result.get("changed"))
-        if not reply.unreached:
-            return _share(reply.result, turns)
-        _pass_over(turns, reply.result["cause"], reply.result["msg"])
-        passed = turns.read("passed")
-        if reply.final:
-            return dict(reply.result, passed_over=passed)
-        if slices.elapsed > GRACE and peers.kept_out_by([note["host"] for note in passed]):
-            msg = f"{turns.host} reached no API server, and left this task to the next host."
-            Display().warning(msg)
-            return {
-                "skipped": True,
-                "changed": wrote,
-                "msg": msg,
-                "objects": [],
-                "passed_over": passed,
-            }
-        turns.give_way()
-
-
-def _run_while_reached(slices: Slices, turns: Turns) -> Reply:
-    turns.post("began", {})
-    try:
-        reply = slices.next(SHORT_SLICE)
-        while not reply.final and not reply.unreached:
-            reply = slices.next()
-    except AnsibleConnectionFailure as error:
-        _pass_over(turns, "host_unreachable", str(error))
-        raise
-    except Failure as failure:
-        return Reply(failure.result, unreached=True)
-    return reply
-
-
-def _pass_over(turns: Turns, cause: str, msg: str) -> None:
-    turns.post("passed", {"cause": cause, "msg": msg})
-
-
-def _share(result: Result, turns: Turns) -> Result:
-    others = [note for note in turns.read("passed") if note["host"] != turns.host]
-    result.update(ran_on=turns.host, passed_over=others)
-    shared: dict[str, Any] = {k: v for k, v in result.items() if k not in ("diff", "warnings")}
-    turns.post("result", {"result": shared})
-    return result

@@ -62,6 +62,10 @@ class Slices:
             self._show(result)
         return reply
 
+    def aside(self, task: str, options: dict[str, Any]) -> Result:
+        """Runs another, short task on the same host."""
+        return self._transport.call(task, {"args": options})
+
     def to_the_end(self) -> Result:
         while True:
             reply = self.next()

@@ -16,7 +16,7 @@ from .libraries import encode
 POLL = 0.01
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(encode(value).encode()).hexdigest()[:32]
 
 
@@ -28,9 +28,9 @@ class Turns:
     """
 
     def __init__(self, key: object, host: str) -> None:
-        calls = Path(constants.DEFAULT_LOCAL_TMP, "muster", _digest(key))
+        calls = Path(constants.DEFAULT_LOCAL_TMP, "muster", digest(key))
         calls.mkdir(parents=True, exist_ok=True)
-        with (calls / _digest(host)).open("ab") as tally:
+        with (calls / digest(host)).open("ab") as tally:
             tally.write(b".")
             self._place = calls / str(tally.tell())
         self._place.mkdir(exist_ok=True)
@@ -63,9 +63,9 @@ class Turns:
 
     def post(self, topic: str, note: dict[str, Any]) -> None:
         """Leaves this host's note on a topic, in place of its last one."""
-        partial = self._place / f"partial-{_digest(self.host)}"
+        partial = self._place / f"partial-{digest(self.host)}"
         partial.write_text(encode({**note, "host": self.host}))
-        partial.rename(self._place / f"{topic}-{_digest(self.host)}")
+        partial.rename(self._place / f"{topic}-{digest(self.host)}")
 
     def has(self, topic: str) -> bool:
         return any(self._place.glob(f"{topic}-*"))
