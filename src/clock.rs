@@ -18,7 +18,7 @@ const DOUBT: Duration = Duration::from_secs(2);
 const NEWS: Duration = Duration::from_secs(1);
 /// The least time that a try gets, so that the last one reports the server and not the deadline.
 /// An API server takes 2 s to say that etcd is down.
-const LEAST_TRY: Duration = Duration::from_millis(2500);
+const LEAST_TRY: Duration = Duration::from_secs(3);
 /// How long after the deadline a task may still be finding out why it failed.
 const GRACE: Duration = Duration::from_secs(3);
 

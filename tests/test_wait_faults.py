@@ -114,7 +114,7 @@ def test_a_server_from_before_readyz_is_asked_for_healthz(core, cluster, tmp_pat
 def test_a_refusal_in_plain_text_is_waited_out(core, cluster, tmp_path, status, path):
     """The refusals last longer than a cause that waiting cannot cure is given."""
     answer = f'status {status} content-type text/plain string "Please try again later."'
-    until = f"{{ path {path} }} {{ uptime lt 3 }}"
+    until = f"{{ path {path} }} {{ date lt {int(time.time()) + 5} }}"
     with rewriting(tmp_path, cluster, f"http-request return {answer} if {until}") as url:
         task = {"kubeconfig": cluster.kubeconfig(server=url)}
         result = core("kube_wait", **task)

@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
+use time::OffsetDateTime;
 use tokio::time::timeout;
 use url::Url;
 
@@ -71,7 +72,14 @@ impl Way {
         let reach = async |server: Option<Url>| {
             let mut session = Session::with(Peer::Resolved(&self.target), &clock);
             session.server = server;
-            session.reach(Stage::Ready).await.map(|()| session)
+            let reached = session.reach(Stage::Ready).await;
+            // Each client keeps notes of its own, and a refusal tells the time as well as any answer.
+            let now = OffsetDateTime::now_utc();
+            let lead = session.target().map(|seen| seen.observed.server_time(now) - now);
+            if let Some(lead) = lead.filter(|lead| !lead.is_zero()) {
+                self.target.observed.note_clock_lead(lead);
+            }
+            reached.map(|()| session)
         };
         let (samples, own) = tokio::join!(join_all((0..SAMPLES).map(|_| reach(None))), async {
             reach(Some(self.own_server.clone()?)).await.err()

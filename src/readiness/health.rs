@@ -2,10 +2,15 @@
 
 use std::time::Duration;
 
+use tokio::time::sleep;
+
 use crate::client::{Client, Request, Response};
 use crate::diagnosis::answer;
 use crate::failure::{Cause, Failure, Stage};
 use crate::kubeconfig::{Credentials, Target};
+
+/// How long /readyz takes at most when nothing is wrong.
+const PROMPT: Duration = Duration::from_millis(100);
 
 /// Asks once, allowing `limit` for each request, and says what was seen.
 pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> {
@@ -45,7 +50,11 @@ async fn ask(client: &Client, limit: Duration) -> Result<(&'static str, Response
         client.send(&Request::get(path).probe(limit)).await.map(|response| (path, response))
     };
     let absent = |response: &Response| matches!(response.code, 403 | 404);
-    let readyz = get("readyz").await?;
+    let readyz = tokio::select! {
+        biased;
+        answer = get("readyz") => answer?,
+        early = early_refusal(client, limit) => ("readyz", early),
+    };
     if !absent(&readyz.1) {
         return Ok(readyz);
     }
@@ -57,6 +66,18 @@ async fn ask(client: &Client, limit: Duration) -> Result<(&'static str, Response
     // On a newer server the roles may have appeared between the two requests.
     let readyz = get("readyz").await?;
     Ok(if absent(&readyz.1) { healthz } else { readyz })
+}
+
+/// Returns only if /readyz is slow, and would fail even without the second of its etcd checks.
+///
+/// On newer servers two checks wait 2 s each for a dead etcd, one after the other.
+async fn early_refusal(client: &Client, limit: Duration) -> Response {
+    sleep(PROMPT).await;
+    let request = Request::get("readyz").query("exclude", "etcd-readiness").probe(limit);
+    match client.send(&request).await {
+        Ok(response) if response.code == 500 => response,
+        _ => std::future::pending().await,
+    }
 }
 
 /// Whether a server that rejects our credentials tells a stranger that it is not ready.

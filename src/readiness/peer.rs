@@ -39,7 +39,7 @@ impl Peer<'_> {
             }
             (Self::Resolved(target), None) => Ok(target.clone()),
             (Self::Resolved(target), Some(server)) => {
-                let mut target = Target { observed: Default::default(), ..target.clone() };
+                let mut target = target.clone();
                 // Like kubectl, never send a kubeconfig's credentials in the clear.
                 if server.scheme() != "https" {
                     target.credentials = Credentials::default();
