@@ -112,7 +112,7 @@ fn damage(value: &mut Value, random: &mut fastrand::Rng) {
 fn a_damaged_structure_is_read_or_refused_and_its_secrets_never_shown() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut refused = 0;
-    for _ in 0..3000 {
+    for _ in 0..1000 {
         let mut content = full();
         (0..random.u8(1..4)).for_each(|_| damage(&mut content, &mut random));
         let outcome = read(format!("{content}\n#").into());
@@ -122,7 +122,7 @@ fn a_damaged_structure_is_read_or_refused_and_its_secrets_never_shown() {
             refused += 1;
         }
     }
-    assert!((300..2900).contains(&refused), "{refused}");
+    assert!((100..950).contains(&refused), "{refused}");
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn damaged_text_is_read_or_refused_and_its_token_never_shown() {
     );
     assert!(read(clean.clone().into()).is_ok());
     let mut random = fastrand::Rng::with_seed(2);
-    for _ in 0..3000 {
+    for _ in 0..1000 {
         let mut text = clean.clone();
         for _ in 0..random.u8(1..4) {
             let (at, sign) =

@@ -11,6 +11,8 @@ options:
         kubectl does, or its content as a dictionary.
       - Without it and without O(server), E(KUBECONFIG) is used, then C(~/.kube/config), then the
         admin files of kubeadm, OpenShift, k3s and RKE2. A file that is not there yet is waited for.
+      - Exec credential plugins run on the host, with no terminal and for at most 15 seconds.
+      - Its C(proxy-url) is used, or else E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY).
     type: raw
   context:
     description: The kubeconfig's context to use instead of its current one.
@@ -24,10 +26,12 @@ options:
     description: The CA certificates that the server's must chain to, as a path or as PEM.
     type: str
   client_cert:
-    description: A client certificate, with any chain, as a path or as PEM.
+    description:
+      - A client certificate, with any chain, as a path or as PEM.
+      - It replaces the kubeconfig's credentials.
     type: str
   client_key:
-    description: The key of O(client_cert), as a path or as PEM.
+    description: The unencrypted key of O(client_cert), as a path or as PEM.
     type: str
   token:
     description: A bearer token. It replaces the kubeconfig's credentials.
