@@ -128,11 +128,12 @@ class Bench(contextlib.ExitStack):
     def issue(self, name, issuer=None, **options):
         return pki.certificate(self.directory, name, issuer=issuer or self.cluster.ca, **options)
 
-    def signed_by_openssl(self, subject, *flags):
-        """A certificate from the cluster's CA, of a kind that `cryptography` will not make."""
+    def signed_by_openssl(self, subject, *flags, issuer=None):
+        """A certificate of a kind that `cryptography` will not make."""
         made = self.issue(subject)
         request = self.file(openssl("req", "-new", "-key", made.key, "-subj", f"/CN={subject}"))
-        ca = ["-CA", self.cluster.ca.cert, "-CAkey", self.cluster.ca.key, "-set_serial", "7"]
+        issuer = issuer or self.cluster.ca
+        ca = ["-CA", issuer.cert, "-CAkey", issuer.key, "-set_serial", "7"]
         # Without -x509v1, OpenSSL 3.2 and later make v3 even when there are no extensions.
         if not flags and b"-x509v1" in _request_help():
             openssl("req", "-x509v1", "-in", request, *ca, "-out", made.cert)

@@ -5,6 +5,7 @@ import os
 
 import pytest
 import yaml
+from cryptography.hazmat.primitives.asymmetric import rsa
 from connections import bench_fixture, certificate_user, embed, openssl
 
 from lab import pki
@@ -98,6 +99,12 @@ def test_each_kind_of_client_key(bench, key_type, traditional_key):
 
 def test_an_ed25519_client_key(bench):
     client = bench.issue("dev", key_type="ed25519")
+    assert bench.both(bench.kubeconfig(certificate_user(client))) == "dev"
+
+
+def test_an_rsa_client_key_over_4096_bits(bench, monkeypatch):
+    monkeypatch.setitem(pki.KEY_TYPES, "large", lambda: rsa.generate_private_key(65537, 4224))
+    client = bench.issue("dev", key_type="large")
     assert bench.both(bench.kubeconfig(certificate_user(client))) == "dev"
 
 

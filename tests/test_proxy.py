@@ -78,6 +78,15 @@ def test_no_proxy_is_read_as_kubectl_reads_it(bench, monkeypatch, exceptions, di
         assert "s3cret" not in json.dumps(failure)
 
 
+def test_a_task_takes_its_proxy_from_its_environment(bench, ansible):
+    config = bench.config(server=f"https://{AFAR}:{bench.cluster.ports[0]}")
+    options = {"kubeconfig": config, "tls_server_name": "localhost", "stage": "auth", "timeout": 30}
+    environment = {"https_proxy": proxy(bench, "socks5")}
+    run = ansible.play([{"muster.cluster.kube_wait": options, "environment": environment}], ["m1"])
+    assert "(from https_proxy)" in run.result["stages"][1]["seen"]
+    assert bench.token not in run.output and "s3cret" not in run.output
+
+
 def test_loopback_is_not_sent_to_the_proxy_of_the_environment(bench, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{free_port()}")
     assert bench.both(bench.kubeconfig()) == "alice"

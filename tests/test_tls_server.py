@@ -132,15 +132,24 @@ def test_a_certificate_from_the_near_future_is_waited_for(bench):
     assert bench.muster(bench.kubeconfig(server=server)) == "alice"
 
 
-def sha1(bench):
+def signed_with(bench, digest, issuer=None):
     names = bench.file("subjectAltName=IP:127.0.0.1")
-    return bench.signed_by_openssl("front", "-sha1", "-extfile", names)
+    return bench.signed_by_openssl("front", f"-{digest}", "-extfile", names, issuer=issuer)
+
+
+@pytest.mark.parametrize("key_type", ["p256", "p384", "p521", "rsa1024"])
+def test_a_sha512_signature_is_checked(bench, key_type):
+    ca, namesake = (pki.authority(bench.directory, key_type=key_type) for _ in range(2))
+    server = bench.front(signed_with(bench, "sha512", ca))
+    assert bench.both(bench.kubeconfig(ca=ca.cert, server=server)) == "alice"
+    forged = bench.incurable(bench.kubeconfig(ca=namesake.cert, server=server))
+    assert forged["cause"] == "tls_stale_ca"
 
 
 @pytest.mark.parametrize(
     ("make", "cause", "form"),
     [
-        (sha1, "tls_unknown_ca", "SHA-1"),
+        (lambda bench: signed_with(bench, "sha1"), "tls_unknown_ca", "SHA-1"),
         (lambda bench: bench.issue("127.0.0.1"), "tls_name_mismatch", "only a common name"),
         (lambda bench: bench.signed_by_openssl("127.0.0.1"), "tls_name_mismatch", "common name"),
         (lambda bench: bench.serving(usages=["client"]), "tls_unknown_ca", "lacks serverAuth"),

@@ -1,4 +1,4 @@
-//! Checking signatures: ring's algorithms, and P-521 and small RSA keys, which kubectl takes too.
+//! Checking signatures: ring's algorithms, and the few more that kubectl takes.
 
 use std::sync::LazyLock;
 
@@ -29,14 +29,14 @@ pub static ALGORITHMS: LazyLock<WebPkiSupportedAlgorithms> = LazyLock::new(|| {
     let standard = provider().signature_verification_algorithms;
     // Of the algorithms that fit a key only the first is tried, so ours for RSA go first.
     let all = RSA.iter().map(|rsa| rsa as Algorithm).chain(standard.all.iter().copied());
-    let all = all.chain(P521.iter().map(|p521| p521 as Algorithm));
+    let all = all.chain(ECDSA.iter().map(|ecdsa| ecdsa as Algorithm));
     let mapping = standard.mapping.iter().map(|&(scheme, algorithms)| {
         match RSA.iter().find(|rsa| rsa.scheme == scheme) {
             Some(rsa) => (scheme, &*vec![rsa as Algorithm].leak()),
             None => (scheme, algorithms),
         }
     });
-    let p521 = (SignatureScheme::ECDSA_NISTP521_SHA512, &*vec![&P521[2] as Algorithm].leak());
+    let p521 = (SignatureScheme::ECDSA_NISTP521_SHA512, &*vec![&ECDSA[0] as Algorithm].leak());
     WebPkiSupportedAlgorithms {
         all: all.collect::<Vec<_>>().leak(),
         mapping: mapping.chain([p521]).collect::<Vec<_>>().leak(),
@@ -114,37 +114,56 @@ impl SignatureVerificationAlgorithm for Rsa {
     }
 }
 
+/// A pair of curve and digest that ring does not have.
 #[derive(Debug)]
-struct NistP521(AlgorithmIdentifier, &'static digest::Algorithm);
+struct Ecdsa {
+    curve: AlgorithmIdentifier,
+    id: AlgorithmIdentifier,
+    digest: &'static digest::Algorithm,
+    verify: fn(&[u8], &[u8], &[u8]) -> Result<(), p521::ecdsa::Error>,
+}
 
-static P521: [NistP521; 3] = [
-    NistP521(alg_id::ECDSA_SHA256, &digest::SHA256),
-    NistP521(alg_id::ECDSA_SHA384, &digest::SHA384),
-    NistP521(alg_id::ECDSA_SHA512, &digest::SHA512),
+macro_rules! ecdsa {
+    ($library:ident, $curve:ident, $id:ident, $digest:ident) => {
+        Ecdsa {
+            curve: alg_id::$curve,
+            id: alg_id::$id,
+            digest: &digest::$digest,
+            verify: |key, digest, signature| {
+                $library::ecdsa::VerifyingKey::from_sec1_bytes(key)?
+                    .verify_prehash(digest, &$library::ecdsa::Signature::from_der(signature)?)
+            },
+        }
+    };
+}
+
+static ECDSA: [Ecdsa; 5] = [
+    ecdsa!(p521, ECDSA_P521, ECDSA_SHA512, SHA512),
+    ecdsa!(p521, ECDSA_P521, ECDSA_SHA384, SHA384),
+    ecdsa!(p521, ECDSA_P521, ECDSA_SHA256, SHA256),
+    ecdsa!(p384, ECDSA_P384, ECDSA_SHA512, SHA512),
+    ecdsa!(p256, ECDSA_P256, ECDSA_SHA512, SHA512),
 ];
 
-impl SignatureVerificationAlgorithm for NistP521 {
+impl SignatureVerificationAlgorithm for Ecdsa {
     fn verify_signature(
         &self,
         key: &[u8],
         message: &[u8],
         signature: &[u8],
     ) -> Result<(), InvalidSignature> {
-        let key = p521::ecdsa::VerifyingKey::from_sec1_bytes(key).map_err(|_| InvalidSignature)?;
-        let signature =
-            p521::ecdsa::Signature::from_der(signature).map_err(|_| InvalidSignature)?;
-        // ECDSA reads the digest as a number, so leading zeros bring a short one to full width.
+        // ECDSA reads the digest as a number, so leading zeros bring a short one to P-521's width.
         let mut wide = [0; digest::SHA512_OUTPUT_LEN];
-        wide[digest::SHA512_OUTPUT_LEN - self.1.output_len()..]
-            .copy_from_slice(digest::digest(self.1, message).as_ref());
-        key.verify_prehash(&wide, &signature).map_err(|_| InvalidSignature)
+        wide[digest::SHA512_OUTPUT_LEN - self.digest.output_len()..]
+            .copy_from_slice(digest::digest(self.digest, message).as_ref());
+        (self.verify)(key, &wide, signature).map_err(|_| InvalidSignature)
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {
-        alg_id::ECDSA_P521
+        self.curve
     }
 
     fn signature_alg_id(&self) -> AlgorithmIdentifier {
-        self.0
+        self.id
     }
 }
