@@ -5,8 +5,8 @@ import os
 
 import pytest
 import yaml
-from cryptography.hazmat.primitives.asymmetric import rsa
 from connections import bench_fixture, certificate_user, embed, openssl
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from lab import pki
 
