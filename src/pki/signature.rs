@@ -114,13 +114,16 @@ impl SignatureVerificationAlgorithm for Rsa {
     }
 }
 
+/// Takes a public key, a digest and a signature.
+type VerifyDigest = fn(&[u8], &[u8], &[u8]) -> Result<(), p521::ecdsa::Error>;
+
 /// A pair of curve and digest that ring does not have.
 #[derive(Debug)]
 struct Ecdsa {
     curve: AlgorithmIdentifier,
     id: AlgorithmIdentifier,
     digest: &'static digest::Algorithm,
-    verify: fn(&[u8], &[u8], &[u8]) -> Result<(), p521::ecdsa::Error>,
+    verify: VerifyDigest,
 }
 
 macro_rules! ecdsa {
