@@ -92,6 +92,16 @@ def test_unsetting_the_variable_is_the_way_back(installer):
     assert run.result["msg"] == "the decoy ran"
 
 
+def test_a_host_that_cannot_load_the_core_keeps_the_roles_own_module(installer, tmp_path):
+    python = tmp_path / "python32"
+    python.write_text(f'#!/bin/sh\nexec setarch linux32 {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    hosts = {"old": {"ansible_python_interpreter": str(python)}}
+    run = installer().play([{"kube": "resource=ns state=exists timeout=5"}], hosts, check=False)
+    assert run.result["msg"] == "the decoy ran"
+    assert "old ran the role's own kube" in run.output
+
+
 @pytest.mark.parametrize("version", ["2.18", "newest"])
 def test_short_names_aliases_and_defaults_work_beside_the_installers_own_plugins(
     installer, namespace, tmp_path, version
@@ -103,6 +113,7 @@ def test_short_names_aliases_and_defaults_work_beside_the_installers_own_plugins
         {"kube": {"filenames": [f"{tmp_path}/c.yml"], "state": "reloaded"}},
         {"kube": {"file": "$ADDONS/d.yml"}, "environment": {"ADDONS": str(tmp_path)}},
         {"kube_info": "kind=cm field_selectors=metadata.name!=kube-root-ca.crt"},
+        {"name": "typo", "kube": "filname=a.yml", "ignore_errors": True},
         {"installers_own": None},
     ]
     defaults = {name: {"namespace": namespace} for name in ("kube", "kube_info")}
@@ -110,6 +121,9 @@ def test_short_names_aliases_and_defaults_work_beside_the_installers_own_plugins
     assert run.task("commas")["localhost"]["msg"].endswith("a created configmap/b created")
     found = run.task("kube_info")["localhost"]["resources"]
     assert [each["metadata"]["name"] for each in found] == list("abcd")
+    typo = run.task("typo")["localhost"]
+    assert typo["cause"] == "invalid_arguments"
+    assert "filname" in typo["msg"]
     assert run.result["msg"] == "still here"
 
 
