@@ -31,6 +31,9 @@ fn secret_fields(id: &Id, versions: [&Value; 2]) -> Vec<String> {
         // Some tools keep a copy of the whole Secret in an annotation of their own.
         ("", "Secret") => &["/data", "/stringData", "/metadata/annotations"],
         ("route.openshift.io", "Route") => return vec!["/spec/tls/key".to_owned()],
+        ("oauth.openshift.io", "OAuthClient") => {
+            return vec!["/secret".to_owned(), "/additionalSecrets".to_owned()];
+        }
         _ => &[],
     };
     let mut pointers = Vec::new();

@@ -5,6 +5,7 @@
 mod compare;
 mod desired;
 mod diff;
+mod edit;
 mod last_applied;
 mod ledger;
 mod merge;
@@ -23,6 +24,7 @@ use crate::manifest::Manifest;
 pub use compare::same_content;
 use desired::Desired;
 pub use diff::diff;
+pub use edit::{Edit, overlay};
 pub use ledger::{Action, Ledger};
 
 /// The name under which Muster owns fields. It is stored in users' clusters, so it never changes.
@@ -55,6 +57,9 @@ pub struct Settings {
     pub recreate: bool,
     /// Take over fields that another manager has set to something else.
     pub force_conflicts: bool,
+    /// How to change objects that exist, if not by an apply.
+    #[serde(skip)]
+    pub edit: Option<Edit>,
     /// Check and predict, and write nothing.
     #[serde(skip)]
     pub check_mode: bool,
@@ -74,6 +79,7 @@ impl Default for Settings {
             wait: false,
             recreate: false,
             force_conflicts: true,
+            edit: None,
             check_mode: false,
             diff: false,
             out_of_turn: false,

@@ -64,7 +64,15 @@ impl<'a> Bundle<'a> {
                     id.namespace =
                         resource.namespaced.then(|| id.namespace.take().unwrap_or_else(default));
                     bundle.add(
-                        Item { position, desired, tier: tier(&id), id, resource, served },
+                        Item {
+                            position,
+                            desired,
+                            tier: tier(&id),
+                            id,
+                            resource,
+                            served,
+                            edit: job.settings.edit,
+                        },
                         job,
                     );
                 }

@@ -119,6 +119,14 @@ impl Round<'_> {
             (Err(refusal), _) if refusal.is_race() || (refusal.code == 404 && live.is_some()) => {
                 return Ok(false);
             }
+            // Without dry runs, this is the first that is heard of it.
+            (Err(refusal), Action::Updated)
+                if refusal.is_immutable() && !self.has_dry_run() && self.settings.recreate =>
+            {
+                let plan =
+                    self.plan_recreation(item, live.cloned().unwrap_or_default(), &refusal).await?;
+                return Box::pin(self.take_step(item, plan)).await;
+            }
             (Err(refusal), Action::Updated) if refusal.is_immutable() => {
                 return Err(immutable(id, live.unwrap_or(&Value::Null), &refusal));
             }
@@ -146,6 +154,8 @@ impl Round<'_> {
                 answer => return Ok(answer),
             }
         }
-        self.send(item, Some(live), write, Mode::Regardless).await
+        // An edit carries what it read, so unguarded it could undo another writer's.
+        let last = if item.edit.is_some() { Mode::IfAt(Some(&version)) } else { Mode::Regardless };
+        self.send(item, Some(live), write, last).await
     }
 }

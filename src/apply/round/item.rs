@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::access::Right;
 use crate::apply::compare::content;
 use crate::apply::desired::{Desired, about, keep_injected_bundles};
-use crate::apply::last_applied;
 use crate::apply::order::Tier;
+use crate::apply::{Edit, last_applied};
 use crate::client::Request;
 use crate::client::discovery::Resource;
 use crate::failure::Failure;
@@ -25,6 +25,7 @@ pub struct Item<'a> {
     pub resource: Rc<Resource>,
     /// Whether the server has its kind yet.
     pub served: bool,
+    pub edit: Option<Edit>,
 }
 
 impl Item<'_> {
@@ -39,11 +40,18 @@ impl Item<'_> {
         if !self.sets_status() && !registers_node {
             remove(&mut body, "/status");
         }
-        last_applied::record(&mut body);
+        if self.edit.is_none() {
+            last_applied::record(&mut body);
+        }
         if let Some(live) = live {
             keep_injected_bundles(&mut body, live);
         }
         body
+    }
+
+    /// What its edit makes of `live`, if it has one.
+    pub fn edited(&self, live: &Value) -> Option<Value> {
+        self.edit.map(|edit| (edit.revise)(live, &self.body(Some(live))))
     }
 
     /// Whether `status` is an ordinary field of this kind, and the manifest has one.

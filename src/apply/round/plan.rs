@@ -174,7 +174,13 @@ impl<'a> Round<'a> {
                 self.ledger.note_uid(item.position, &item.id, live.text("/metadata/uid"));
                 if is_going { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
             }
-            (_, Some(live)) if is_going => Err(going(item, &live)),
+            (_, None) if item.edit.is_some_and(|edit| !edit.creates) => Ok(Plan::KEEP),
+            (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
+                self.plan_deletion(item, live).await
+            }
+            (_, Some(live)) if is_going && item.edit.is_none_or(|edit| edit.creates) => {
+                Err(going(item, &live))
+            }
             (State::Created, Some(_)) => Ok(Plan::KEEP),
             (_, None) if redefined => self.foresee_creation(item, gaps).await,
             (_, None) => self.plan_creation(item, gaps).await,

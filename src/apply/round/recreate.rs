@@ -48,7 +48,8 @@ impl Round<'_> {
     ) -> Result<Plan, Failure> {
         // A create is validated and admitted before the server sees that the name is taken, so
         // this shows whether the replacement would be accepted while the original is still there.
-        let objection = match self.send(item, None, &Write::Post, Mode::DryRun).await? {
+        let mode = if self.has_dry_run() { Mode::DryRun } else { Mode::IfAt(None) };
+        let objection = match self.send(item, None, &Write::Post, mode).await? {
             Err(objection)
                 if !objection.is_race() && !takes_own_address(&objection, item, &live) =>
             {

@@ -73,6 +73,10 @@ impl Round<'_> {
             return Ok(None);
         }
         let merged = self.merged(item, live);
+        // Since it was planned, the object has become one that its edit deletes.
+        if merged.is_null() {
+            return Err(restless());
+        }
         let is_needless = item.same(live, &merged);
         let hands_over_replicas = body["spec"]["replicas"].is_null() && ownership.was_scaled();
         let suits_apply = ownership.suits_apply() && !hands_over_replicas;
@@ -100,6 +104,9 @@ impl Round<'_> {
 
     /// What `kubectl apply` would make of `live`, before the server's defaults.
     pub fn merged(&self, item: &Item<'_>, live: &Value) -> Value {
+        if let Some(edited) = item.edited(live) {
+            return edited;
+        }
         let ownership = Ownership::of(live);
         let (wanted, mut previous) = (item.body(Some(live)), ownership.previous());
         if item.resource.has_status {

@@ -54,6 +54,7 @@ impl Round<'_> {
 
     pub fn can_apply(&self, item: &Item) -> bool {
         match item.id.group_kind() {
+            _ if item.edit.is_some() => false,
             // Older servers drop the connection at every apply of one.
             ("apiregistration.k8s.io", _) => self.release >= 23,
             _ => self.release >= APPLY_SINCE,
@@ -92,7 +93,7 @@ impl Round<'_> {
         };
         request = request.query("fieldManager", MANAGER);
         // For an apply this only adds a second parse, to find duplicate keys that JSON cannot have.
-        if self.release >= STRICT_SINCE {
+        if self.release >= STRICT_SINCE && item.edit.is_none() {
             request = request.query(
                 "fieldValidation",
                 if matches!(write, Write::Apply) { "Ignore" } else { "Strict" },
@@ -118,6 +119,10 @@ impl Round<'_> {
             "propagationPolicy": "Background",
             "preconditions": {"uid": live["metadata"]["uid"]},
         });
+        if item.edit.is_some() {
+            options["preconditions"]["resourceVersion"] =
+                live["metadata"]["resourceVersion"].clone();
+        }
         let mut request = item.request(Method::DELETE);
         if dry_run {
             // The server reads the body's options and then ignores the query's; proxies see the query.
