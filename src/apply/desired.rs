@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 
+use super::order::is_built_in;
 use super::{State, last_applied};
 use crate::access::RBAC_GROUP;
 use crate::failure::{Cause, Failure};
@@ -22,6 +23,10 @@ pub const SERVER_METADATA: [&str; 8] = [
 ];
 /// An export has this too, and applying it would fight the Deployment controller.
 const REVISION: &str = "deployment.kubernetes.io/revision";
+
+/// The fields that lead from a `spec` to its ports. Any other may be a map of the user's own keys.
+const WAY_TO_PORTS: [&str; 6] =
+    ["jobTemplate", "template", "spec", "containers", "initContainers", "ports"];
 
 /// An object as it is wanted.
 pub struct Desired {
@@ -57,6 +62,10 @@ pub fn about(origin: &Origin, id: &Id, failure: Failure) -> Failure {
 
 /// Brings a manifest into the form in which it is applied and compared.
 pub fn clean(object: &mut Value) {
+    // kubectl reads annotations as texts before it drops nulls.
+    let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+    let unset = annotations.into_iter().flat_map(Map::values_mut).filter(|value| value.is_null());
+    unset.for_each(|value| *value = "".into());
     drop_nulls(object);
     if let Some(plain) = object.text("/apiVersion").strip_prefix('/') {
         object["apiVersion"] = plain.into();
@@ -67,12 +76,34 @@ pub fn clean(object: &mut Value) {
             annotations.retain(|key, _| key != last_applied::KEY && key != REVISION);
         }
     }
-    match Id::of(object).group_kind() {
+    let id = Id::of(object);
+    if let Some(spec) = object.get_mut("spec").filter(|_| is_built_in(id.group_kind().0)) {
+        drop_unchosen(spec);
+    }
+    match id.group_kind() {
         ("", "Secret") => fold_string_data(object),
         // The controller fills these in, and a forced apply would wipe them.
         (RBAC_GROUP, "ClusterRole") if object["aggregationRule"].is_object() => {
             remove(object, "/rules");
         }
+        _ => {}
+    }
+}
+
+/// Removes zero values that mean "the server chooses". Applied, they would undo its choice, or
+/// make one port look like two.
+fn drop_unchosen(spec: &mut Value) {
+    match spec {
+        Value::Object(map) => {
+            map.retain(|key, value| match key.as_str() {
+                "protocol" | "clusterIP" | "volumeName" => *value != "",
+                "nodePort" | "healthCheckNodePort" => *value != 0,
+                _ => true,
+            });
+            let nested = map.iter_mut().filter(|(key, _)| WAY_TO_PORTS.contains(&key.as_str()));
+            nested.for_each(|(_, value)| drop_unchosen(value));
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_unchosen),
         _ => {}
     }
 }

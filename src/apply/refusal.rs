@@ -44,7 +44,7 @@ impl Refusal {
         let refusal = Self { code: response.code, message: scrub(&response.message(), object) };
         match refusal.code {
             400 | 402..=428 => Ok(refusal),
-            500 if refusal.is_about_schema() || refusal.says("webhook") => Ok(refusal),
+            500 if refusal.may_be_applys_own() || refusal.says("webhook") => Ok(refusal),
             code => match answer::explain_message(target, code, &refusal.message) {
                 failure if failure.cause == Cause::TooLarge => Ok(refusal),
                 failure => Err(failure),
@@ -65,7 +65,10 @@ impl Refusal {
 
     /// Whether `kubectl apply`'s way of writing might be accepted where server-side apply was not.
     pub fn may_be_applys_own(&self) -> bool {
-        matches!(self.code, 400 | 415 | 422) || self.is_about_schema()
+        // Before 1.22 a Service cannot be created by an apply that is guarded by a version.
+        matches!(self.code, 400 | 415 | 422)
+            || self.is_about_schema()
+            || self.says("resourceVersion should not be set")
     }
 
     /// Whether another writer came between our read and our write.
