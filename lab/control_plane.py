@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shlex
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -138,9 +139,15 @@ class ControlPlane(Cluster):
 
     def _controller_manager(self) -> Process:
         identity = self.ca.issue(CONTROLLER_MANAGER, groups=["system:masters"], usages=["client"])
+        kubeconfig = f"--kubeconfig={self.kubeconfig(user=identity)}"
+        # It gives up on an API server after ten seconds, and no kubelet is here to restart it.
+        ready = shlex.join(
+            [str(programs.kubectl(self.version)), kubeconfig, "get", "--raw=/readyz"]
+        )
         argv = [
+            *("sh", "-c", f'until {ready}; do sleep 0.5; done; exec "$0" "$@"'),
             str(programs.kubernetes("kube-controller-manager", self.version)),
-            f"--kubeconfig={self.kubeconfig(user=identity)}",
+            kubeconfig,
             f"--root-ca-file={self.ca.cert}",
             f"--service-account-private-key-file={self._account_key}",
             f"--flex-volume-plugin-dir={self.directory / 'volume-plugins'}",

@@ -1,12 +1,14 @@
 """`make demo`: the main job, on real servers and throwaway hosts."""
 
+import json
 import signal
 import sys
 import tempfile
 from pathlib import Path
 
+from lab.control_plane import ControlPlane
 from lab.controller import Ansible
-from lab.site import Site
+from lab.site import MASTERS, Site
 
 READABLE = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0"}
 
@@ -44,6 +46,24 @@ def run_again(site: Site, ansible: Ansible) -> None:
     say("Nothing changed, and nothing was written.")
 
 
+def break_and_diagnose(site: Site, ansible: Ansible, directory: Path) -> None:
+    """Break two masters in different ways, and ask kube_doctor what is wrong."""
+    say(
+        "Now the second master gets back its old name and loses its API server, and the third\n"
+        "    gets a kubeconfig from an earlier CA: ansible all -m muster.cluster.kube_doctor"
+    )
+    _, renamed, reused = site.hosts.values()
+    renamed.run(f"{renamed.python} -c \"import socket; socket.sethostname('{MASTERS[1]}')\"")
+    site.plane.servers[1].kill()
+    earlier = ControlPlane(directory).config(site.plane.urls[2])
+    reused.write("/etc/kubernetes/admin.conf", json.dumps(earlier))
+    results = ansible.module("muster.cluster.kube_doctor", {}, site.hosts, check=False).hosts
+    for name in site.hosts:
+        print(f"\n{name}:", *results[name]["report"], sep="\n    ")
+    if [results[name]["healthy"] for name in site.hosts] != [True, False, False]:
+        sys.exit("Only the first master should have been healthy.")
+
+
 def main() -> None:
     """Play each scene, and clean up however it ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -51,6 +71,7 @@ def main() -> None:
         ansible = Ansible(Path(scratch, "ansible"))
         bring_up(site, ansible)
         run_again(site, ansible)
+        break_and_diagnose(site, ansible, Path(scratch, "earlier"))
     say("The servers and hosts are gone.")
 
 

@@ -49,6 +49,8 @@ def test_the_demo_does_the_job_and_leaves_the_machine_as_it_was(tmp_path):
         "service_accounts",
         "ServiceAccount deployer: created",
         "Nothing changed",
+        "hostname_invalid",
+        "tls_stale_ca",
     ):
         assert shown in done.stdout
     assert machine() == before
@@ -67,7 +69,7 @@ def test_masters_whose_kubelets_reject_their_static_pods_come_up(site, ansible):
         {"muster.cluster.kube_hostname": {}, "ignore_errors": True},
     ]
     refused, checked, renamed = (event["result"] for event in ansible.play(symptom, first).events)
-    assert refused["stage"] == "tcp"
+    assert "vm_10_205_centos" in refused["msg"]
     assert (checked["cause"], renamed["cause"]) == ("hostname_invalid", "kubelet_stale_name")
     assert not any(map(runs_static_pods, site.hosts.values()))
 
