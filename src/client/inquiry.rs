@@ -20,9 +20,13 @@ const GLANCE: Duration = Duration::from_millis(400);
 /// What the handshakes under other names may take together.
 const TRIALS: Duration = Duration::from_millis(1500);
 
+/// Each question is asked once. Behind a round-robin balancer, a further connection after every
+/// failure would always take the turn of the back end that works.
 #[derive(Default)]
 pub struct Inquiry {
     offer: OnceCell<Option<Offer>>,
+    /// Whether the port speaks plain HTTP, as found after a hang-up and after a stall.
+    plain: [OnceCell<bool>; 2],
 }
 
 impl Inquiry {
@@ -36,9 +40,13 @@ impl Inquiry {
             }
             // A plain etcd hangs up on a handshake, and some web servers wait for its line to end.
             Cause::ConnectionClosed | Cause::TlsStalled => {
-                match timeout(GLANCE, speaks_plain_http(route, address)).await {
-                    Ok(Some(true)) => network::not_tls(&route.target).at(Stage::Tls),
-                    _ => failure,
+                let glance = async || {
+                    timeout(GLANCE, speaks_plain_http(route, address)).await == Ok(Some(true))
+                };
+                let plain = &self.plain[usize::from(failure.cause == Cause::TlsStalled)];
+                match plain.get_or_init(glance).await {
+                    true => network::not_tls(&route.target).at(Stage::Tls),
+                    false => failure,
                 }
             }
             _ => failure,
