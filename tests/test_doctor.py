@@ -130,6 +130,15 @@ def test_every_fault_of_a_pki_directory_is_found_in_one_run(master, cluster, etc
     }
 
 
+@pytest.mark.parametrize("path", ["/etc/kubernetes/admin.conf", "/var/lib/home/root/.kube/config"])
+def test_the_certificate_in_use_is_warned_of_once_wherever_it_is(host, cluster, path):
+    machine = host("m1")
+    lapsing = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-1, 9))
+    machine.write(path, json.dumps(cluster.config(user=lapsing)))
+    result = call(machine, "kube_doctor")
+    assert (found(result), found(result, "warning", "pki")) == ([], [("pki", "client_cert_expired")])
+
+
 def test_a_reused_rke_host_has_certificates_from_the_earlier_kube_ca(host, cluster, etcd, tmp_path):
     machine = host("n1")
     installed.rke(machine, cluster, etcd)

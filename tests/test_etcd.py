@@ -1,10 +1,12 @@
 """kube_wait's `etcd`: a broker that cannot reach its etcd over mutual TLS."""
 
+import subprocess
+
 import pytest
 from balancer import rewriting
 from elsewhere import failure
 
-from lab import pki
+from lab import pki, programs
 from lab.etcd import Etcd
 from lab.process import wait_until
 
@@ -147,3 +149,13 @@ def test_a_serving_certificate_that_cannot_dial_etcd_is_a_warning(
     (warning,) = result["warnings"]
     assert "cannot dial itself" in warning
     assert why in warning
+
+
+def test_a_full_member_is_unhealthy_though_it_has_a_quorum(core, tmp_path):
+    with Etcd(tmp_path, flags=["--quota-backend-bytes=1"]) as full:
+        full.start().wait()
+        etcdctl = [programs.tool("etcd", "etcdctl"), f"--endpoints={full.endpoints[0]}"]
+        subprocess.run([*etcdctl, "put", "key", "value"], capture_output=True, check=False)
+        result = core("kube_wait", etcd={"endpoints": full.endpoints}, timeout=0)
+    assert (result["cause"], result["reason"]) == ("etcd_unavailable", "unhealthy")
+    assert "alarm" in result["fix"]

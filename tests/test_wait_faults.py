@@ -50,6 +50,21 @@ def test_the_default_account_is_awaited_and_never_created(core, plane):
     assert plane.get("serviceaccount", "default", "default") is None
 
 
+def test_the_doctor_finds_what_a_ready_server_does_not_mention(host, plane):
+    service = {"namespace": "default", "name": "gone"}
+    spec = {"group": "dead.test", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    kind = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    dead = {**kind, "metadata": {"name": "v1.dead.test"}, "spec": {**spec, "service": service}}
+    plane.kubectl("create", "-f-", stdin=dead)
+    plane.kubectl("wait", "-f-", "--for=condition=Available=False", stdin=dead)
+    findings = call(host("m1"), "kube_doctor", kubeconfig=plane.config())["findings"]
+    plane.kubectl("delete", "-f-", stdin=dead)
+    assert [(finding["severity"], finding["cause"]) for finding in findings] == [
+        ("error", "service_account_missing"),
+        ("warning", "api_missing"),
+    ]
+
+
 @pytest.mark.parametrize("blow", ["pause", "kill"])
 def test_every_module_names_an_etcd_that_has_just_gone(core, plane, blow):
     """/readyz is still ok when they start, so their requests are the first to hang."""

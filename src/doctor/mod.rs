@@ -78,7 +78,7 @@ pub async fn examine(
     );
     let clock = clock::examine(skew, target.as_ref());
     let proxy = proxy(target.as_ref());
-    let pki = pki::examine(&directories);
+    let pki = pki::examine(&directories, target.as_ref());
     Ok((Report::new(vec![host, clock, pki, dns, proxy, etcd, api]), target))
 }
 

@@ -10,7 +10,9 @@ use time::OffsetDateTime;
 
 use super::finding::{Area, Section, Severity};
 use super::layout;
+use crate::diagnosis::credentials::own_certificate;
 use crate::failure::{Cause, Failure};
+use crate::kubeconfig::Target;
 use crate::paths;
 
 /// The directories `given`, or else those of the installers' that the host has, each once.
@@ -36,7 +38,19 @@ pub fn directories(given: &[String]) -> Result<Vec<PathBuf>, Failure> {
     Ok(found)
 }
 
-pub fn examine(directories: &[PathBuf]) -> Section {
+pub fn examine(directories: &[PathBuf], target: Option<&Target>) -> Section {
+    let section = on_disk(directories);
+    // The certificate in use may be kept anywhere. If it has lapsed, the API has said so.
+    let in_use = target.and_then(|target| {
+        let chain = own_certificate(target).into_iter().collect();
+        let file = files::File { path: target.source().into(), chain, ..Default::default() };
+        rules::dates(&file, OffsetDateTime::now_utc()).pop()
+    });
+    let lapsing = in_use.filter(|(severity, _)| *severity == Severity::Warning);
+    section.with(Severity::Warning, lapsing.map(|(_, failure)| failure))
+}
+
+fn on_disk(directories: &[PathBuf]) -> Section {
     let paths: Vec<PathBuf> = directories.iter().flat_map(layout::entries).collect();
     let files: Vec<files::File> = paths.iter().filter_map(|path| files::File::read(path)).collect();
     let of_interest = paths.iter().filter(|path| files::is_of_interest(path));

@@ -35,7 +35,9 @@ pub fn dates(file: &File, now: OffsetDateTime) -> Vec<Fault> {
         }
     };
     let current = file.chain.iter().filter(|certificate| !is_superseded(certificate));
-    current.enumerate().filter_map(judge).collect()
+    // A certificate and its chain are renewed together, so one finding is enough for them.
+    let most = if file.is_authority() { usize::MAX } else { 1 };
+    current.enumerate().filter_map(judge).take(most).collect()
 }
 
 fn lapse(file: &File, certificate: &Certificate, msg: String) -> Failure {
