@@ -117,6 +117,12 @@ impl Clock {
         self.elapsed() > self.timeout + GRACE && self.started.elapsed() > 2 * LEAST_TRY
     }
 
+    /// Whether a wait that has been printing is late with its next line.
+    pub fn owes_news(&self) -> bool {
+        let is_late = |slice: Slice| self.started.elapsed() >= seconds(slice.length);
+        self.pauses && self.slice.is_some_and(|slice| slice.shown.is_some() && is_late(slice))
+    }
+
     /// A clock with the same deadline that never pauses, for one of several waits side by side.
     #[must_use]
     pub fn branch(&self) -> Self {
@@ -211,6 +217,14 @@ mod tests {
             panic!("the deadline has passed");
         };
         assert!(failure.msg.starts_with("refused. (Gave up at stage tcp after 6"));
+    }
+
+    #[test]
+    fn only_a_wait_that_has_printed_owes_another_line() {
+        let shown = Some((None, Cause::TcpRefused));
+        assert!(Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 0.0, shown })).owes_news());
+        assert!(!Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 9.0, shown })).owes_news());
+        assert!(!Clock::start(600.0, slice(0.0, 0.0)).owes_news());
     }
 
     #[test]

@@ -136,7 +136,10 @@ def test_the_certificate_in_use_is_warned_of_once_wherever_it_is(host, cluster, 
     lapsing = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-1, 9))
     machine.write(path, json.dumps(cluster.config(user=lapsing)))
     result = call(machine, "kube_doctor")
-    assert (found(result), found(result, "warning", "pki")) == ([], [("pki", "client_cert_expired")])
+    assert (found(result), found(result, "warning", "pki")) == (
+        [],
+        [("pki", "client_cert_expired")],
+    )
 
 
 def test_a_reused_rke_host_has_certificates_from_the_earlier_kube_ca(host, cluster, etcd, tmp_path):

@@ -218,7 +218,9 @@ async fn watch_over(client: &Client, clock: &Clock) -> Failure {
     loop {
         sleep(HEARTBEAT).await;
         match health::probe(client, STEP_LIMIT).await {
-            Err(failure) if was_ill || clock.remaining().is_zero() => return failure,
+            Err(failure) if was_ill || clock.remaining().is_zero() || clock.owes_news() => {
+                return failure;
+            }
             health => was_ill = health.is_err(),
         }
         if clock.overrun() {
