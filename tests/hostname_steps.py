@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from lab import causes
 from lab.core import LIBRARY
 
 CALL = (
@@ -15,7 +16,9 @@ def kube_hostname(host, prefix="", check_mode=False, **options):
     """The task's result on `host`, without Ansible. `prefix` is a command to run it under."""
     request = json.dumps({"args": options, "check_mode": check_mode})
     command = shlex.join([str(host.python), "-ISc", CALL, request])
-    return json.loads(host.run(f"{prefix} {command}"))
+    result = json.loads(host.run(f"{prefix} {command}"))
+    causes.note(result)
+    return result
 
 
 def install(host, program, script):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import inventory_steps
 
-from lab import programs
+from lab import causes, core, programs
 
 site = inventory_steps.site
 
@@ -96,3 +96,13 @@ def test_a_node_behind_a_bastion_is_reached_and_named(site, host):
     site.ansible.module("muster.cluster.kube_hostname", {}, source, env={"PATH": path})
     assert node.run("uname -n") == "master1"
     assert "Accepted publickey" in (bastion.directory / "sshd.log").read_text()
+
+
+def test_a_file_that_is_not_rkes_is_refused_and_not_read_as_no_hosts(tmp_path):
+    path = tmp_path / "cluster.yml"
+    path.write_text("- hosts: all\n  roles: [kubespray_defaults]\n")
+    request = json.dumps({"path": str(path), "require_control_plane": False})
+    result = json.loads(core.library().call("inventory_rke", request))
+    causes.note(result)
+    assert result["cause"] == "invalid_inventory"
+    assert result["msg"] == f"{path}: it has no list called nodes."
