@@ -10,6 +10,7 @@ pub mod download;
 mod headers;
 mod hop;
 mod inquiry;
+mod pace;
 pub mod proxy;
 mod request;
 mod response;
@@ -32,11 +33,12 @@ use hyper::body::Incoming;
 use hyper_util::client::legacy;
 use hyper_util::rt::TokioExecutor;
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use crate::diagnosis::{self, network};
 use crate::failure::{Cause, Failure, Stage};
 use crate::kubeconfig::Target;
+use pace::Pace;
 pub use request::Request;
 pub use response::Response;
 use route::Route;
@@ -56,8 +58,7 @@ pub struct Client {
     route: Arc<Route>,
     pool: Pool,
     headers: HeaderMap,
-    /// A `Retry-After` holds back every request, not just the one that drew it.
-    quiet_until: Cell<Instant>,
+    pace: Pace,
     sent: Cell<u32>,
 }
 
@@ -71,13 +72,7 @@ impl Client {
         let route = Arc::new(Route::new(target)?);
         let headers = headers::standing(&route.target, route.forwarder())?;
         let pool = pool(Connector::new(route.clone(), None));
-        Ok(Self {
-            route,
-            pool,
-            headers,
-            quiet_until: Cell::new(Instant::now()),
-            sent: Cell::new(0),
-        })
+        Ok(Self { route, pool, headers, pace: Pace::new(), sent: Cell::new(0) })
     }
 
     /// The server and the credentials.
@@ -109,23 +104,16 @@ impl Client {
         let deadline = Instant::now() + request.limit;
         let exchange = async {
             loop {
-                if !request.is_probe && self.quiet_until.get() > Instant::now() {
-                    sleep_until(self.quiet_until.get()).await;
-                    continue;
-                }
+                let slot = if request.is_probe { None } else { self.pace.admit().await };
                 let (head, body) = self.open(request).await?.into_parts();
                 let most = if request.is_probe { MOST_PROBE_BYTES } else { MOST_REPLY_BYTES };
                 let body = self.collect(body, most).await?;
                 let response = Response { code: head.status.as_u16(), body };
-                match headers::retry_after(response.code, &head.headers) {
-                    Some(rest) if !request.is_probe => {
-                        self.quiet_until.set(self.quiet_until.get().max(Instant::now() + rest));
-                        // Only a 429 promises that the request was not carried out.
-                        if response.code != 429 || self.quiet_until.get() >= deadline {
-                            return Ok(response);
-                        }
-                    }
-                    _ => return Ok(response),
+                let rest = slot.zip(headers::retry_after(response.code, &head.headers));
+                let resume = rest.map(|(slot, rest)| self.pace.back_off(slot, rest));
+                // Only a 429 promises that the request was not carried out.
+                if response.code != 429 || resume.is_none_or(|resume| resume >= deadline) {
+                    return Ok(response);
                 }
             }
         };
