@@ -19,6 +19,7 @@ pub mod kubeconfig;
 pub mod manifest;
 pub mod names;
 pub mod object;
+pub mod openshift;
 pub mod paths;
 pub mod pki;
 pub mod readiness;
