@@ -1,0 +1,7 @@
+"""The drop-in for openshift-ansible's oc_clusterrole."""
+
+from ..plugin_utils.openshift_action import OpenShiftAction
+
+
+class ActionModule(OpenShiftAction):
+    module = "oc_clusterrole"
