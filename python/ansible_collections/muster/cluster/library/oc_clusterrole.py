@@ -1,7 +1,10 @@
 """Muster in place of openshift-ansible's oc_clusterrole."""
 
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from runpy import run_path
+from types import ModuleType
 
-LOADER = Path(__file__).resolve().parents[1] / "plugins/plugin_utils/drop_in_loader.py"
-ActionModule = run_path(str(LOADER))["action"]("oc_clusterrole")
+loader = ModuleType("drop_in_loader")
+loader.__file__ = f"{Path(__file__).resolve().parents[1]}/plugins/plugin_utils/drop_in_loader.py"
+SourceFileLoader(loader.__name__, loader.__file__).exec_module(loader)
+ActionModule = loader.action("oc_clusterrole")
