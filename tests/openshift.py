@@ -42,6 +42,12 @@ class Release111(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self):
+        port, tls = self.server.plane.ports[0], self.server.tls
+        self.upstream = http.client.HTTPSConnection("127.0.0.1", port, context=tls)
+        with contextlib.closing(self.upstream), contextlib.suppress(ConnectionError):
+            super().handle()
+
     def log_message(self, *_):
         pass
 
@@ -61,11 +67,10 @@ class Release111(http.server.BaseHTTPRequestHandler):
         if "dryRun" in self.path or "apply-patch" in content_type:
             self.server.too_new.append(self.requestline)
             return self.answer(400, b"not supported")
-        plane = self.server.plane
         if self.command != "GET" and "reviews" not in self.path and self.server.before_write:
             self.server.before_write.pop()()
-        upstream = http.client.HTTPSConnection("127.0.0.1", plane.ports[0], context=self.server.tls)
-        with contextlib.closing(upstream), contextlib.suppress(OSError, http.client.HTTPException):
+        upstream = self.upstream
+        with contextlib.suppress(OSError, http.client.HTTPException):
             upstream.request(self.command, self.path, body, {"Content-Type": content_type})
             response = upstream.getresponse()
             if "watch=" in self.path:
@@ -86,10 +91,12 @@ class Release111(http.server.BaseHTTPRequestHandler):
 def stand_in(directory):
     """The control plane, with `old`: the kubeconfig, and `before_write`: a rival's moves."""
     with (
-        ControlPlane(directory, version="1.20", controller_manager=True) as plane,
+        ControlPlane(directory, version="1.20") as plane,
         http.server.ThreadingHTTPServer(("127.0.0.1", 0), Release111) as proxy,
     ):
         plane.start().wait()
+        # This release's gives up on an API server that takes ten seconds.
+        plane.controller_manager.start()
         items = [definition(*kind) for kind in KINDS]
         plane.kubectl("create", "-f-", stdin={"apiVersion": "v1", "kind": "List", "items": items})
         plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
@@ -98,7 +105,7 @@ def stand_in(directory):
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         plane.old = plane.kubeconfig(f"http://127.0.0.1:{proxy.server_port}")
         try:
-            yield plane
+            yield plane.wait()
         finally:
             proxy.shutdown()
         assert proxy.too_new == []

@@ -249,3 +249,30 @@ def test_a_bad_call_fails_with_its_cause_and_no_module_results(old, module, opti
     assert (result["failed"], result["cause"]) == (True, cause)
     assert words in result["msg"]
     assert "module_results" not in result
+
+
+def test_an_unchanged_service_is_not_written_even_without_dry_runs(old):
+    options = {"name": "s", "clusterip": "None", "ports": [{"port": 9300}]}
+    old.thrice("service", **options)
+    assert not old("service", check_mode=True, **options)["changed"]
+    assert [write["verb"] for write in old.cluster.writes(old.namespace)] == ["create"]
+
+
+def test_kube_apply_too_works_on_a_server_of_that_age(old, core):
+    def apply(wanted, **options):
+        connection = {"kubeconfig": old.kubeconfig, "namespace": old.namespace, "timeout": 30}
+        result = core("kube_apply", definition=wanted["content"]["data"], **connection, **options)
+        return result.get("cause") or result["objects"][0]["action"]
+
+    zoned = daemon_set("a", nodeSelector={"zone": "1"})
+    assert apply(zoned, check_mode=True) == "created"
+    assert [apply(zoned), apply(zoned), apply(zoned, check_mode=True)] == [
+        "created",
+        "unchanged",
+        "unchanged",
+    ]
+    assert apply(daemon_set("a")) == "updated"
+    assert "nodeSelector" not in old.get("ds", "it")["spec"]["template"]["spec"]
+    assert apply(daemon_set("b")) == "immutable_field"
+    assert apply(daemon_set("b"), recreate=True) == "recreated"
+    assert apply(daemon_set("b"), state="absent", wait=True) == "deleted"

@@ -35,6 +35,9 @@ pub fn manifests(objects: Vec<Value>) -> Result<Vec<Manifest>, Failure> {
         Failure::gather(read.problems)?;
         manifests.extend(read.manifests);
     }
+    manifests
+        .iter_mut()
+        .for_each(|manifest: &mut Manifest| manifest.origin.file = "options".into());
     Ok(manifests)
 }
 

@@ -36,7 +36,7 @@ pub async fn service(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
             "type": args.word("service_type")?.as_deref().unwrap_or("ClusterIP"),
             "sessionAffinity": args.word("session_affinity")?.as_deref().unwrap_or("None"),
             "selector": texts(args.map("selector")?),
-            "ports": args.maps("ports", &["port"])?.map(|ports| Vec::from_iter(ports.into_iter().map(numbered))),
+            "ports": args.maps("ports", &["port"])?.map(|ports| Vec::from_iter(ports.into_iter().map(complete))),
             "clusterIP": args.word("clusterip")?,
             "externalIPs": (!external.is_empty()).then_some(external),
         },
@@ -81,11 +81,17 @@ pub fn texts(map: Option<Map<String, Value>>) -> Option<Map<String, Value>> {
     )
 }
 
-/// A port, in which a template has made text of the numbers.
-fn numbered(mut port: Value) -> Value {
+/// A port as the server stores it, so that even one without dry runs is seen to have it already.
+fn complete(mut port: Value) -> Value {
+    // A template may have made text of these.
     for field in ["port", "targetPort", "nodePort"] {
         if let Some(number) = port[field].as_str().and_then(|text| text.parse::<u32>().ok()) {
             port[field] = number.into();
+        }
+    }
+    for (field, default) in [("protocol", "TCP".into()), ("targetPort", port["port"].clone())] {
+        if port[field].is_null() {
+            port[field] = default;
         }
     }
     port

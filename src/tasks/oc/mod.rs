@@ -84,6 +84,15 @@ impl Call<'_> {
         }
         let outcome =
             outcome.map(|results| json!({"module_results": results, "state": self.state}));
+        let outcome = outcome.map_err(|stop| stop.map(in_own_terms));
         context.connected(session.target(), extend(outcome, report))
+    }
+}
+
+/// The engine's advice names `kube_apply`'s option.
+fn in_own_terms(failure: Failure) -> Failure {
+    Failure {
+        fix: failure.fix.replace("set recreate: true", "use oc_obj or oc_secret with force: true"),
+        ..failure
     }
 }
