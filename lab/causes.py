@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 # A file, so that worker processes can add to it.
 LEDGER = "MUSTER_LAB_CAUSES"
-# Where a result holds further results: a loop's items, gathered problems, kube_doctor's findings.
-NESTED = ("results", "problems", "findings")
+# Where a result holds further results, such as the items of a loop.
+NESTED = ("results", "problems", "findings", "passed_over")
 
 
 def declared() -> set[str]:

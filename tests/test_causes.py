@@ -19,6 +19,17 @@ def test_a_fault_of_our_own_is_a_result_too(core):
     assert core("kube_absent")["cause"] == "internal_error"
 
 
+def test_the_inventory_plugin_prints_its_cause(ansible, tmp_path):
+    """It has no result to carry one."""
+    (tmp_path / "cluster.yml").write_text("cluster_name: no-nodes\n")
+    source = tmp_path / "site.muster.yml"
+    source.write_text(f"plugin: muster.cluster.nodes\nrke: {tmp_path / 'cluster.yml'}\n")
+    output = ansible.run("ansible-inventory", f"-i{source}", "--list", check=False).output
+    printed = causes.declared() & set(re.findall(r"\w+", output))
+    causes.note([{"cause": cause} for cause in printed])
+    assert printed == {"invalid_inventory"}
+
+
 @pytest.mark.parametrize("left_out", [set(), {"tls_stale_ca"}])
 def test_a_full_run_fails_if_no_result_carried_some_cause(tmp_path, left_out):
     carried = [{"cause": cause} for cause in causes.declared() - left_out]
