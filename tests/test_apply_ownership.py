@@ -106,6 +106,13 @@ def test_replicas_can_be_handed_to_an_autoscaler(apply, creator):
     assert apply.get("deployment", "d")["spec"]["replicas"] == 0
 
 
+def test_a_new_order_is_a_change(apply):
+    env = [{"name": "A", "value": "1"}, {"name": "B", "value": "$(A)"}]
+    apply(kinds.deployment(replicas=0, pod={"env": env[::-1]}))
+    assert apply.thrice(kinds.deployment(replicas=0, pod={"env": env})) == ["updated"]
+    assert pod_of(apply)["env"] == env
+
+
 def test_a_removed_key_is_put_back(apply):
     apply(kinds.config_map(a="1", b="2"))
     apply.kubectl("patch", "cm/c", "--type=merge", "-p", '{"data": {"b": null}}')

@@ -43,6 +43,24 @@ pub fn covers(live: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// Whether the named items of each list in `wanted` have the same order in `live`.
+pub fn keeps_order(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (_, Value::Object(wanted)) => {
+            wanted.iter().all(|(key, wanted)| keeps_order(&live[key], wanted))
+        }
+        (Value::Array(live), Value::Array(wanted)) => {
+            let mut rest = live.iter();
+            let mut named = wanted.iter().filter(|item| item["name"].is_string());
+            named.all(|item| {
+                rest.find(|own| own["name"] == item["name"])
+                    .is_some_and(|own| keeps_order(own, item))
+            })
+        }
+        _ => true,
+    }
+}
+
 /// The paths, such as `.spec.replicas`, at which `after` no longer has what `before` has.
 pub fn altered(before: &Value, after: &Value) -> Vec<String> {
     let under = |step: String, before, after| {

@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
+use super::gaps::Gaps;
 use super::item::Item;
-use super::plan::{Gaps, Plan, Step};
+use super::plan::{Plan, Step};
 use super::recreate::immutable;
 use super::update::restless;
 use super::write::{Answer, Mode, Write};

@@ -4,8 +4,9 @@
 use serde_json::Value;
 
 use super::Round;
+use super::gaps::Gaps;
 use super::item::Item;
-use super::plan::{Gaps, Plan, Step};
+use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
 use crate::access::RBAC_GROUP;
 use crate::apply::desired::{Desired, invalid};

@@ -4,6 +4,7 @@ mod bundle;
 mod carry_out;
 mod establish;
 mod foresee;
+mod gaps;
 mod item;
 mod plan;
 mod recreate;
@@ -21,8 +22,9 @@ use crate::clock::{Clock, Stop};
 use crate::failure::{Cause, Failure, Outlook, Stage};
 use crate::readiness::objects::{Known, until_gone, until_ready};
 use bundle::Bundle;
+use gaps::Gaps;
 use item::Item;
-use plan::{Gaps, Plan, Step};
+use plan::{Plan, Step};
 
 /// Before this release a dry run is refused or, worse, carried out.
 const DRY_RUN_SINCE: u32 = 13;

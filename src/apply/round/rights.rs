@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Round;
+use super::gaps::Gaps;
 use super::item::Item;
-use super::plan::Gaps;
 use crate::access::{RBAC_GROUP, Right, describe, grant};
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, State};

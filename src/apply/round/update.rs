@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use super::gaps::Gaps;
 use super::item::Item;
-use super::plan::{Gaps, Plan, Step};
+use super::plan::{Plan, Step};
 use super::write::{Answer, Mode, Write};
 use super::{Round, STRICT_SINCE};
-use crate::apply::compare::covers;
+use crate::apply::compare::{covers, keeps_order};
 use crate::apply::diff::drop_made_up;
 use crate::apply::last_applied;
 use crate::apply::merge::Versions;
@@ -86,6 +87,8 @@ impl Round<'_> {
                     return Ok(Some((Write::Apply, Err(refusal))));
                 }
                 Err(refusal) if refusal.may_be_applys_own() || is_needless => {}
+                // An old server's apply never reorders, and order matters to env and init containers.
+                Ok(after) if !keeps_order(&after, &body) => {}
                 answer if suits_apply => return Ok(Some((Write::Apply, answer))),
                 _ => {}
             }
