@@ -1,10 +1,15 @@
-"""A stand-in for OpenShift 3.11: a real API server, with CRDs for its kinds, made to look old."""
+"""A stand-in for OpenShift 3.11: a real API server, with CRDs for its kinds, made to look old.
+
+PYTEST_DONT_REWRITE: tests import it before pytest loads it as a plugin.
+"""
 
 import contextlib
 import http.client
 import http.server
 import json
 import threading
+
+import pytest
 
 from lab import pki
 from lab.control_plane import ControlPlane
@@ -145,6 +150,22 @@ class Modules:
         metadata = {"name": name, **fields.pop("metadata", {})}
         manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
         self.cluster.kubectl("create", "-f-", "-n", self.namespace, stdin=manifest)
+
+
+@pytest.fixture(scope="session")
+def origin(tmp_path_factory):
+    with stand_in(tmp_path_factory.mktemp("origin")) as plane:
+        yield plane
+
+
+@pytest.fixture(params=["cluster", "origin"])
+def oc(request, core, unique):
+    return Modules(core, request.getfixturevalue(request.param), unique)
+
+
+@pytest.fixture
+def old(core, origin, unique):
+    return Modules(core, origin, unique)
 
 
 def the(result):

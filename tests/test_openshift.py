@@ -4,25 +4,11 @@ import base64
 import json
 
 import pytest
-from openshift import Modules, stand_in, the
+from openshift import the
+
+pytest_plugins = ["openshift"]
 
 PASSWORD = "correct-horse-battery"
-
-
-@pytest.fixture(scope="module")
-def origin(tmp_path_factory):
-    with stand_in(tmp_path_factory.mktemp("origin")) as plane:
-        yield plane
-
-
-@pytest.fixture(params=["cluster", "origin"])
-def oc(request, core, unique):
-    return Modules(core, request.getfixturevalue(request.param), unique)
-
-
-@pytest.fixture
-def old(core, origin, unique):
-    return Modules(core, origin, unique)
 
 
 def content(kind, api_version="v1", name="it", **fields):

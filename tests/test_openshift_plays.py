@@ -69,6 +69,10 @@ def test_a_role_reads_every_modules_result_under_2_9_and_changes_nothing_under_2
         assert run.changed() == changed
         assert ("+++ after: Service" in run.output) == bool(changed)
         assert "not a template" not in run.output
+    # The deletion takes some seconds, so its outcome has to outlive a pause.
+    removal = [{"oc_project": {"name": unique, "state": "absent"}}]
+    assert pinned(tmp_path).play(removal, {"m1": master}, env=DROP_IN).result["changed"]
+    assert cluster.get("namespace", unique) is None
 
 
 def test_masters_with_python_2_take_turns_at_the_roles_own_module(tmp_path):

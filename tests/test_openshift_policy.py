@@ -2,26 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from openshift import Modules, stand_in, the
+from openshift import Modules, the
+
+pytest_plugins = ["openshift"]
 
 VIEW = {"resource_kind": "role", "resource_name": "view"}
-
-
-@pytest.fixture(scope="module")
-def origin(tmp_path_factory):
-    with stand_in(tmp_path_factory.mktemp("origin")) as plane:
-        yield plane
-
-
-@pytest.fixture(params=["cluster", "origin"])
-def oc(request, core, unique):
-    return Modules(core, request.getfixturevalue(request.param), unique)
-
-
-@pytest.fixture
-def old(core, origin, unique):
-    return Modules(core, origin, unique)
 
 
 def subjects(oc, namespace=None):

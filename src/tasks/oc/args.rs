@@ -1,6 +1,4 @@
 //! A module's options, with Ansible's conversions between types.
-//!
-//! Ansible 2.9 cannot check options on the controller, so all of it is done here.
 
 use serde_json::{Map, Value};
 
