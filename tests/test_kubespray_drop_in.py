@@ -102,7 +102,7 @@ def test_a_host_that_cannot_load_the_core_keeps_the_roles_own_module(installer, 
     assert "old ran the role's own kube" in run.output
 
 
-@pytest.mark.parametrize("version", ["2.18", "newest"])
+@pytest.mark.parametrize("version", ["2.9", "2.18", "newest"])
 def test_short_names_aliases_and_defaults_work_beside_the_installers_own_plugins(
     installer, namespace, tmp_path, version
 ):

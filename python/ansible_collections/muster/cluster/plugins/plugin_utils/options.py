@@ -9,6 +9,12 @@ import yaml
 
 from .failure import Failure
 
+try:
+    from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+    from ansible.module_utils.common.parameters import remove_values
+except ImportError:
+    from .old_validator import ArgumentSpecValidator, remove_values
+
 PLUGINS = "ansible_collections.muster.cluster.plugins"
 SECRET_OPTIONS = {"token", "client_key"}
 SPEC_KEYS = ("type", "elements", "default", "choices", "required", "aliases")
@@ -44,10 +50,6 @@ def argument_spec(module: str) -> dict[str, Any]:
 
 def validate(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """The options with their types and defaults, and without those that are unset."""
-    # Ansible 2.9, which runs only the drop-ins, does not have this.
-    from ansible.module_utils.common.arg_spec import ArgumentSpecValidator  # noqa: PLC0415
-    from ansible.module_utils.common.parameters import remove_values  # noqa: PLC0415
-
     checked = ArgumentSpecValidator(spec).validate(given)
     if checked.error_messages:
         unknown = checked.unsupported_parameters
