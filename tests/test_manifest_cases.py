@@ -207,7 +207,7 @@ def twins(request, core, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_muster_leaves_what_kubectl_leaves(request, twins, name):
+def test_muster_leaves_what_kubectl_leaves(twins, name):
     names = ALL[name].names
     ours, theirs = (
         [it for it in side if it["metadata"]["name"] in names]
@@ -217,10 +217,6 @@ def test_muster_leaves_what_kubectl_leaves(request, twins, name):
     errors = [line[:300] for line in twins.complaints if f"/{name}.yaml" in line]
     refused = not theirs or any(not line.startswith("Warning") for line in errors)
 
-    if (twins.cluster.version, name) == ("1.20", "reorder-env-after-muster"):
-        request.applymarker(
-            pytest.mark.xfail(reason="1.20's apply ignores a change of order alone")
-        )
     old = twins.cluster.version != "1.34"
     if old:
         ours, theirs = without_nulls(ours), without_nulls(theirs)

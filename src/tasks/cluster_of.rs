@@ -10,6 +10,6 @@ use crate::kubeconfig::Options;
 
 /// Reads the kubeconfig and asks no server. The answer is null if it cannot be told.
 pub fn run(args: Value) -> Result<Value, Stop> {
-    let target = options::<Options>(args)?.resolve(SystemTime::now()).ok();
+    let target = options::<Options>(args)?.resolve_stored(SystemTime::now()).ok();
     Ok(json!({"cluster": target.and_then(|target| target.fingerprint())}))
 }
