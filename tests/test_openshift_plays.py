@@ -107,3 +107,11 @@ def test_retries_and_loop_items_do_not_each_wait_out_the_timeout(cluster, tmp_pa
     assert {result["cause"] for result in results} == {"tcp_refused"}
     first, *later = (int(re.search(r"after (\d+) s", result["msg"])[1]) for result in results)
     assert max(later) < 6 <= first
+
+
+def test_the_edits_worth_making_next_run_under_2_9(cluster, host, tmp_path):
+    master = host("vm_1", python=programs.python("3.8"))
+    master.write(ADMIN_KUBECONFIG, json.dumps(cluster.config()))
+    tasks = [{"kube_wait": {"kubeconfig": ADMIN_KUBECONFIG}}, {"kube_hostname": None}]
+    run = pinned(tmp_path).play(tasks, {"vm_1": master}, env=DROP_IN)
+    assert run.result["node_name"] == master.run("uname -n").strip() == "vm-1"

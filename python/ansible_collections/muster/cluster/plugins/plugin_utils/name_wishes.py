@@ -26,7 +26,8 @@ class Wishes:
         self._task_vars = task_vars
         self._templar = Templar(loader=loader)
         self._manager = task.get_variable_manager()
-        self._play = task.get_play()
+        # Ansible 2.9 has no get_play.
+        self._play = next(node._play for node in self._lineage() if getattr(node, "_play", None))
         self.host = str(task_vars["inventory_hostname"])
         self.machine = str(task.delegate_to or self.host)  # The one that is renamed.
         self._own = task_vars
