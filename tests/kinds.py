@@ -84,3 +84,19 @@ def definition(group, plural="foos", kind="Foo", **properties):
 
 def foo(group, name="f", namespace=None, **spec):
     return thing(f"{group}/v1", "Foo", name, namespace, spec=spec)
+
+
+def webhook(name, port, **settings):
+    """A webhook on loopback for the ConfigMaps that have the label `test: name`."""
+    matched = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+    hook = {
+        "name": "hook.ex.test",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"url": f"https://127.0.0.1:{port}"},
+        "objectSelector": {"matchLabels": {"test": name}},
+        "rules": [{**matched, "operations": ["*"]}],
+        **settings,
+    }
+    kind = "ValidatingWebhookConfiguration"
+    return thing("admissionregistration.k8s.io/v1", kind, name, webhooks=[hook])

@@ -6,7 +6,7 @@ import kinds
 import pytest
 from applying import Applier
 
-from lab.process import wait_until
+from lab.process import free_port, wait_until
 
 BASICS = kinds.rule("get create patch", "namespaces configmaps serviceaccounts")
 RBAC_WRITER = kinds.rule("get create patch", "roles rolebindings", kinds.RBAC)
@@ -197,7 +197,7 @@ def test_recreate_spares_claims_volumes_and_definitions(apply, unique):
 def test_a_server_that_cannot_say_is_not_taken_for_absence(apply):
     cluster, gone = apply.cluster, {"state": "absent", "timeout": 1}
     for kubeconfig, cause in [
-        (cluster.kubeconfig(server="https://127.0.0.1:1"), "tcp_refused"),
+        (cluster.kubeconfig(server=f"https://127.0.0.1:{free_port()}"), "tcp_refused"),
         (cluster.kubeconfig(user="carol"), "forbidden"),
         (cluster.kubeconfig(server=f"{cluster.urls[0]}/wrong/path"), "not_ready"),
     ]:
@@ -225,17 +225,7 @@ def test_nothing_is_put_in_a_namespace_that_is_being_deleted(apply):
 
 
 def test_a_dead_webhook_stops_every_write_but_its_own_removal(apply, unique):
-    matched = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
-    hook = {
-        "name": "dead.ex.test",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "clientConfig": {"url": "https://127.0.0.1:1"},
-        "objectSelector": {"matchLabels": {"test": unique}},
-        "rules": [{**matched, "operations": ["*"]}],
-    }
-    kind = "ValidatingWebhookConfiguration"
-    webhook = kinds.thing("admissionregistration.k8s.io/v1", kind, unique, webhooks=[hook])
+    webhook = kinds.webhook(unique, free_port())
     caught = kinds.config_map()
     caught["metadata"]["labels"] = {"test": unique}
     apply(webhook, caught)
@@ -244,5 +234,5 @@ def test_a_dead_webhook_stops_every_write_but_its_own_removal(apply, unique):
 
     result = apply.attempt(kinds.account(), {**caught, "data": {"a": "1"}}, timeout=1)
     assert (result["cause"], result["objects"]) == ("webhook_unavailable", [])
-    assert "dead.ex.test" in result["msg"]
+    assert "hook.ex.test" in result["msg"]
     assert apply(webhook, caught, state="absent") == ["deleted", "deleted"]

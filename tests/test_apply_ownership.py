@@ -10,6 +10,7 @@ import pytest
 from applying import Applier
 
 from lab import programs
+from lab.process import free_port
 
 CREATORS = {
     "apply": ["apply", "-f-"],
@@ -123,7 +124,7 @@ def test_a_removed_key_is_put_back(apply):
 @pytest.mark.parametrize("placeholder", ["", "Cg=="])
 def test_an_injected_ca_bundle_survives_an_update(apply, unique, creator, placeholder):
     hook = {"name": "a.ex.test", "admissionReviewVersions": ["v1"], "sideEffects": "None"}
-    hook["clientConfig"] = {"url": "https://127.0.0.1:1", "caBundle": placeholder}
+    hook["clientConfig"] = {"url": f"https://127.0.0.1:{free_port()}", "caBundle": placeholder}
     kind = "ValidatingWebhookConfiguration"
     manifest = kinds.thing("admissionregistration.k8s.io/v1", kind, unique, webhooks=[hook])
     create(apply, creator, manifest)

@@ -1,6 +1,7 @@
 """kube_apply works in parallel over one connection, and no harder than the server allows."""
 
 import itertools
+import socket
 from datetime import datetime
 
 import kinds
@@ -50,3 +51,19 @@ def test_a_server_that_throttles_is_left_alone_for_as_long_as_it_asks(core, cont
     for event in refused:
         again = [span(e)[0] for e in events if e["requestURI"] == event["requestURI"]]
         assert min(start for start in again if start > span(event)[0]) - span(event)[0] >= 1
+
+
+def test_a_request_that_a_webhook_holds_does_not_leave_the_operator_in_silence(
+    core, cluster, ansible, unique
+):
+    apply, held = Applier(core, cluster), kinds.config_map()
+    held["metadata"]["labels"] = {"test": unique}
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        webhook = kinds.webhook(
+            unique, mute.getsockname()[1], timeoutSeconds=9, failurePolicy="Ignore"
+        )
+        apply(webhook)
+        task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "definition": held}
+        run = ansible.module("muster.cluster.kube_apply", task)
+    assert run.result["changed"]
+    assert "s, requests are under way" in run.output

@@ -8,7 +8,7 @@ from elsewhere import failure
 
 from lab import pki, programs
 from lab.etcd import Etcd
-from lab.process import wait_until
+from lab.process import free_port, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_given_alone_no_api_server_is_asked(ansible, etcd):
 def test_beside_a_cluster_etcd_comes_first(core, cluster, etcd):
     both = core("kube_wait", etcd=access(etcd), kubeconfig=cluster.kubeconfig())
     assert (len(both["etcd"]), both["stages"][-1]["name"]) == (3, "service_accounts")
-    dead = access(etcd, endpoints=["127.0.0.1:1"])
+    dead = access(etcd, endpoints=[f"127.0.0.1:{free_port()}"])
     result = core("kube_wait", etcd=dead, kubeconfig=cluster.kubeconfig(), timeout=0)
     assert failure(result) == ("tcp", "tcp_refused")
 

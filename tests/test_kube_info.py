@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from lab.process import free_port
+
 
 @pytest.fixture
 def info(core, cluster):
@@ -64,7 +66,10 @@ def test_only_a_missing_object_is_an_empty_list(info, cluster, unique):
         == "forbidden"
     )
     assert info(kind="configmpa", timeout=0)["cause"] == "api_missing"
-    assert info(kind="cm", server="https://127.0.0.1:1", timeout=0)["cause"] == "tcp_refused"
+    assert (
+        info(kind="cm", server=f"https://127.0.0.1:{free_port()}", timeout=0)["cause"]
+        == "tcp_refused"
+    )
     for name in ("", "..", "../secrets"):
         assert info(kind="cm", name=name)["cause"] == "invalid_arguments"
 

@@ -9,6 +9,7 @@ from connections import bench_fixture, certificate_user, embed, openssl
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from lab import pki
+from lab.process import free_port
 
 __all__ = ["bench_fixture"]
 
@@ -43,7 +44,11 @@ def test_a_token_file_beats_the_token(bench, cluster):
 
 def test_an_auth_provider_gives_its_stored_token_or_is_named(bench):
     def user(**stored):
-        config = {"idp-issuer-url": "https://127.0.0.1:1", "client-id": "muster", **stored}
+        config = {
+            "idp-issuer-url": f"https://127.0.0.1:{free_port()}",
+            "client-id": "muster",
+            **stored,
+        }
         return {"auth-provider": {"name": "oidc", "config": config}}
 
     assert bench.muster(bench.kubeconfig(user(**{"id-token": bench.token}))) == "alice"

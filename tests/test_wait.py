@@ -6,6 +6,8 @@ import time
 import pytest
 from elsewhere import background, failure
 
+from lab.process import free_port
+
 STAGES = ["dns", "tcp", "tls", "ready", "auth", "apis", "namespace", "service_accounts"]
 
 
@@ -86,7 +88,7 @@ def test_rights_granted_during_the_wait_end_it(core, cluster, namespace, unique)
 @pytest.mark.parametrize(("require", "holds"), [("any", True), ("quorum", True), ("all", False)])
 def test_several_servers_are_asked_one_by_one(core, cluster, require, holds):
     good = cluster.urls[0]
-    servers = ["https://127.0.0.1:1", good, good.replace("127.0.0.1", "localhost")]
+    servers = [f"https://127.0.0.1:{free_port()}", good, good.replace("127.0.0.1", "localhost")]
     task = {"kubeconfig": cluster.kubeconfig(), "servers": servers, "require": require}
     result = core("kube_wait", **task, timeout=3)
     assert result.get("cause") == (None if holds else "tcp_refused")
@@ -95,7 +97,7 @@ def test_several_servers_are_asked_one_by_one(core, cluster, require, holds):
 
 
 def test_an_unknown_option_is_refused_without_showing_the_token(ansible):
-    task = {"server": "https://127.0.0.1:1", "token": "s3cret-token", "stag": "ready"}
+    task = {"server": f"https://127.0.0.1:{free_port()}", "token": "s3cret-token", "stag": "ready"}
     run = ansible.module("muster.cluster.kube_wait", task, check=False)
     assert run.result["cause"] == "invalid_arguments"
     assert "stag" in run.result["msg"]

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab import programs
+from lab.process import free_port
 
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -344,6 +345,6 @@ def test_a_wait_outlasts_a_restart_of_the_server(core, control_plane):
     ],
 )
 def test_an_entry_that_makes_no_sense_is_refused_before_connecting(core, entry):
-    result = core("kube_wait", server="https://127.0.0.1:1", objects=[entry])
+    result = core("kube_wait", server=f"https://127.0.0.1:{free_port()}", objects=[entry])
     assert result["cause"] == "invalid_arguments"
     assert "objects[0]" in result["msg"]

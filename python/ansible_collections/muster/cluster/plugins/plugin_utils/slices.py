@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from ansible.utils.display import Display
 from .failure import Result
 from .transport import Transport
 
-# A slice may overrun by one stalled request, and a wait must print at least every 15 s.
 LONG_SLICE = 7.0
 REPEAT_AFTER = 6.0
+# A slice cannot pause while a request is under way, and a webhook can hold one for 30 s.
+LONGEST_SILENCE = 14.0
 
 
 class Reply(NamedTuple):
@@ -55,7 +57,12 @@ class Slices:
             "out_of_turn": out_of_turn,
             "so_far": self._so_far,
         }
-        result = self._transport.call(self._task, request)
+        returned = threading.Event()
+        threading.Thread(target=self._break_silence, args=[returned], daemon=True).start()
+        try:
+            result = self._transport.call(self._task, request)
+        finally:
+            returned.set()
         reply = Reply(result, **result.pop("muster_slice", {}))
         if reply.paused:
             self._so_far = result
@@ -76,10 +83,17 @@ class Slices:
         stage, cause = waiting.get("stage"), waiting["cause"]
         if [stage, cause] == self._shown and time.monotonic() - self._shown_at < REPEAT_AFTER:
             return
-        self._shown, self._shown_at = [stage, cause], time.monotonic()
+        self._shown = [stage, cause]
         where = f" at stage {stage}" if stage else ""
         evidence = "" if self._no_log else f": {waiting['msg']}"
+        self._print(f"{where}, {cause}{evidence}")
+
+    def _break_silence(self, returned: threading.Event) -> None:
+        while not returned.wait(max(1, self._shown_at + LONGEST_SILENCE - time.monotonic())):
+            last = f", last seen waiting out {self._shown[1]}" if self._shown else ""
+            self._print(f", requests are under way{last}")
+
+    def _print(self, state: str) -> None:
+        self._shown_at = time.monotonic()
         # On stderr, so that the json callback's output stays JSON.
-        Display().display(
-            f"WAITING: [{self._label}] {self.elapsed:.0f} s{where}, {cause}{evidence}", stderr=True
-        )
+        Display().display(f"WAITING: [{self._label}] {self.elapsed:.0f} s{state}", stderr=True)
