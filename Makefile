@@ -1,6 +1,8 @@
 PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
 PROFILE ?= release
+# Many tests wait for a timeout, so there are more workers than two cores would suggest.
+WORKERS ?= 3
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
@@ -15,7 +17,7 @@ demo: build .venv
 
 test: lint build
 	cargo test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
 
 # make pytest T='tests/test_transport.py -k become'
 pytest: build .venv
