@@ -11,11 +11,12 @@ from lab import CHECKOUT, programs
 
 PING: Json = {"ansible.builtin.ping": {}}
 PEAK_MEMORY = """
-import resource, sys
+import re, sys
 from lab import core
 result = core.call("kube_apply", kubeconfig=sys.argv[1], src=sys.argv[2], namespace=sys.argv[3])
 assert not result.get("failed"), result["msg"]
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+# getrusage would report the parent's peak, which a child inherits.
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
 
