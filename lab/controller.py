@@ -76,8 +76,8 @@ class Ansible:
             "ANSIBLE_CALLBACK_PLUGINS": str(CHECKOUT / "lab" / "callback"),
             "ANSIBLE_LOAD_CALLBACK_PLUGINS": "1",
             "ANSIBLE_PIPELINING": "1",
-            # A socket's path is limited to 108 bytes, which a test's directory can exceed.
-            "ANSIBLE_SSH_CONTROL_PATH_DIR": f"{tempfile.gettempdir()}/muster-lab-{os.getuid()}",
+            # A socket's path is limited to 108 bytes, which one under TMPDIR can exceed.
+            "ANSIBLE_SSH_CONTROL_PATH_DIR": f"/tmp/muster-lab-{os.getuid()}",
         }
 
     def play(

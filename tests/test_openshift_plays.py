@@ -37,13 +37,15 @@ def test_every_master_creates_the_account_before_the_api_is_up(
     for master in masters.values():
         master.write(ADMIN_KUBECONFIG, json.dumps(plane.config()))
 
+    (log := tmp_path / "ansible.log").touch()
+
     def start_once_a_master_waits():
-        wait_until(lambda: any(tmp_path.glob("local/*/muster/*")), "the task to begin")
+        wait_until(lambda: "WAITING" in log.read_text(), "a master to wait")
         plane.start()
 
     starter = threading.Thread(target=start_once_a_master_waits)
     starter.start()
-    env = {**DROP_IN, "ANSIBLE_LOCAL_TEMP": str(tmp_path / "local")}
+    env = {**DROP_IN, "ANSIBLE_LOG_PATH": str(log)}
     run = pinned(tmp_path, version).playbook(play("accounts", account="router"), masters, env=env)
     starter.join()
 
