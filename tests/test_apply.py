@@ -95,9 +95,9 @@ def test_created_never_touches_what_exists(apply):
 
 
 @pytest.mark.parametrize("version", ["1.34", "1.20"])
-def test_of_many_writers_at_once_one_reports_the_change(core, clusters, version, unique):
+def test_of_many_writers_at_once_one_reports_the_change(core, clusters, version):
     apply = Applier(core, clusters(version))
-    address = f"10.233.{40 + int(unique[-1], 16)}.{int(unique[-3:-1], 16) or 1}"
+    address = "10.233.0.77"  # In the band that is left for fixed addresses.
     steps = [
         (kinds.config_map(a="1"), "created"),
         (kinds.config_map(a="2"), "updated"),
@@ -107,6 +107,7 @@ def test_of_many_writers_at_once_one_reports_the_change(core, clusters, version,
         for manifest, action in steps:
             actions = sorted(actions[0] for actions in pool.map(apply, [manifest] * 8))
             assert actions == sorted([action] + ["unchanged"] * 7)
+    apply(kinds.service(), state="absent")
 
 
 def test_status_updates_neither_look_like_a_change_nor_block_one(apply):

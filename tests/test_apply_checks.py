@@ -146,8 +146,9 @@ def test_when_a_write_fails_after_the_checks_objects_says_what_was_written(apply
     ]
 
 
-def test_a_request_over_the_servers_limit_is_refused_before_any_write(apply):
-    result = apply.attempt(kinds.account(), kinds.config_map(a="x" * 3_200_000))
+@pytest.mark.parametrize("size", [1_100_000, 3_200_000])
+def test_an_object_over_the_servers_limits_is_refused_before_any_write(anywhere, size):
+    result = anywhere.attempt(kinds.account(), kinds.config_map(a="x" * size))
     assert (result["cause"], result["objects"]) == ("too_large", [])
 
 

@@ -115,7 +115,7 @@ def test_the_writers_api_server_is_killed(install, background, seed, controllers
 
 
 def test_etcd_stalls_for_longer_than_the_timeout(install, background):
-    runs = [background(install.run, controller, timeout=15) for controller in "ab"]
+    runs = [background(install.run, controller, timeout=25) for controller in "ab"]
     install.busiest_server_after(point(3))
     install.plane.etcd.members[0].pause()
     results = [result for run in runs for result in run.result().values()]

@@ -129,6 +129,10 @@ impl Refusal {
             // race for a fixed address is told so before the winner's object can be read.
             404 | 405 | 409 => invalid(said).doubtful(),
             422 if self.is_allocated() => invalid(said).doubtful(),
+            422 if self.says("1048576 bytes") => {
+                let fix = "Split it: a ConfigMap or a Secret holds 1 MiB.";
+                Failure::new(Cause::TooLarge, said, fix)
+            }
             400 | 415 | 422 => invalid(said),
             500 if self.is_about_schema() => invalid(said),
             code => answer::explain_message(target, code, &self.message),

@@ -62,7 +62,7 @@ fn on_disk(directories: &[PathBuf]) -> Section {
             "this host has no certificates where installers put them",
         );
     }
-    let seen = format!("{} files are in date, from their CAs, and match their keys", files.len());
+    let seen = format!("each file ({}) is in date, from its CA, and matches its key", files.len());
     let (mut section, now) = (Section::new(Area::Pki, seen), OffsetDateTime::now_utc());
     for file in &files {
         let faults = rules::dates(file, now).into_iter().chain(issuer::fault(file, &files));
