@@ -20,7 +20,7 @@ NESTED = ("results", "problems", "findings", "passed_over")
 
 def declared() -> set[str]:
     """The variants of the `Cause` enum, as results spell them."""
-    source = (CHECKOUT / "src/failure/cause.rs").read_text()
+    source = (CHECKOUT / "src/base/failure/cause.rs").read_text()
     body = source.partition("pub enum Cause {")[2].partition("}")[0]
     variants = re.findall(r"^\s*(\w+),", body, re.MULTILINE)
     return {re.sub(r"(?<=.)(?=[A-Z])", "_", variant).lower() for variant in variants}
@@ -60,7 +60,7 @@ def pytest_sessionfinish(session: "pytest.Session") -> None:
     produced = set(ledger.read_text().split())
     ledger.unlink()
     faults = [f"no test produced the cause {cause}" for cause in sorted(declared() - produced)]
-    faults += [f"{cause} is not in src/failure/cause.rs" for cause in sorted(produced - declared())]
+    faults += [f"{cause} is not in src/base/failure/cause.rs" for cause in sorted(produced - declared())]
     if faults:
         print("", *faults, sep="\nFAILED: ")
         session.exitstatus = session.exitstatus or 1

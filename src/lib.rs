@@ -2,52 +2,64 @@
 //!
 //! This file is the whole Python boundary: JSON in, JSON out, and no panic crosses it.
 
-pub mod access;
-pub mod apply;
-pub mod client;
-pub mod clock;
-pub mod controller;
-pub mod create;
-pub mod diagnosis;
-pub mod dns;
-pub mod doctor;
-pub mod etcd;
-pub mod failure;
-pub mod hostname;
-pub mod inventory;
-pub mod kubeconfig;
-pub mod manifest;
-pub mod names;
-pub mod object;
-pub mod openshift;
-pub mod paths;
-pub mod pki;
-pub mod readiness;
-pub mod secret;
-pub mod tasks;
-pub mod yaml;
+mod apply;
+mod base;
+mod client;
+mod cluster;
+mod doctor;
+mod dropins;
+mod host;
+mod inventory;
+mod kubeconfig;
+mod manifest;
+mod pki;
+mod rbac;
+mod tasks;
+mod wait;
+mod yaml;
+
+use std::panic::catch_unwind;
+
+use serde_json::Value;
+
+use base::failure::Failure;
+use base::retry::Stop;
+use tasks::Context;
+
+/// Runs the task or controller function `name` on a JSON request, and returns its JSON result.
+pub fn call(name: &str, request: &str) -> String {
+    let run = || match tasks::controller::call(name, request) {
+        Some(result) => result,
+        None => tasks::run(request, async |args, context| dispatch(name, args, context).await),
+    };
+    let result =
+        catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("{name} panicked"))));
+    result.unwrap_or_else(Failure::into_result).to_string()
+}
+
+async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
+    match name {
+        "cluster_of" => tasks::cluster_of::run(args),
+        "kube_apply" => tasks::apply::run(args, context).await,
+        "kube_create" => tasks::create::run(args, context).await,
+        "kube_doctor" => tasks::doctor::run(args, context).await,
+        "kube_hostname" => tasks::hostname::run(args, context).await,
+        "kube_info" => tasks::info::run(args, context).await,
+        "kube_wait" => tasks::wait::run(args, context).await,
+        "kube" => dropins::kubespray::run(args, context).await,
+        _ if name.starts_with("oc_") => dropins::openshift::run(name, args, context).await,
+        _ => Err(Failure::internal(format!("there is no task {name}")).into()),
+    }
+}
 
 #[cfg(not(test))]
 #[pyo3::pymodule]
 mod _core {
-    use std::panic::catch_unwind;
-
     use pyo3::prelude::*;
 
-    use crate::failure::Failure;
-    use crate::{controller, tasks};
-
-    /// Runs the task or controller function `name` on a JSON request, and returns its JSON result.
+    /// [`crate::call`], with the interpreter's lock released.
     #[pyfunction]
     fn call(python: Python<'_>, name: &str, request: &str) -> String {
-        let run = || match controller::call(name, request) {
-            Some(result) => result.unwrap_or_else(Failure::into_result),
-            None => tasks::run(name, request),
-        };
-        python.detach(|| {
-            catch_unwind(run)
-                .unwrap_or_else(|_| Failure::internal(format!("{name} panicked")).into_result())
-                .to_string()
-        })
+        python.detach(|| crate::call(name, request))
     }
 }

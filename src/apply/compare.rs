@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::desired::SERVER_METADATA;
 use super::last_applied;
-use crate::object::remove;
+use crate::base::object::remove;
 
 /// `object` without bookkeeping, and without `status` unless that is the manifest's to set.
 pub fn content(object: &Value, with_status: bool) -> Value {
@@ -22,11 +22,6 @@ pub fn content(object: &Value, with_status: bool) -> Value {
         metadata.retain(|key, value| !SERVER_METADATA.contains(&key.as_str()) && !is_empty(value));
     }
     object
-}
-
-/// Whether the two differ in nothing but bookkeeping and `status`.
-pub fn same_content(one: &Value, other: &Value) -> bool {
-    content(one, false) == content(other, false)
 }
 
 /// Whether `live` has every value of `wanted`, and no further items in its lists.

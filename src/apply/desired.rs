@@ -5,10 +5,10 @@ use serde_json::{Map, Value};
 
 use super::order::is_built_in;
 use super::{State, last_applied};
-use crate::access::RBAC_GROUP;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::{Fields, Id, drop_nulls, remove};
 use crate::manifest::{Manifest, Origin};
-use crate::object::{Fields, Id, drop_nulls, remove};
+use crate::rbac::RBAC_GROUP;
 
 /// What the server keeps in `metadata`. Exported manifests have it, and an apply of it is refused.
 pub const SERVER_METADATA: [&str; 8] = [

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::compare::content;
-use crate::object::Id;
+use crate::base::object::Id;
 
 /// One entry of a result's `diff`.
 pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>) -> Value {

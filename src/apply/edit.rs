@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::merge::Versions;
 use super::order::is_built_in;
-use crate::object::Id;
+use crate::base::object::Id;
 
 /// A read, a change and a guarded write, which is made anew if another writer comes between.
 ///

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use super::desired::clean;
-use crate::object::Id;
+use crate::base::object::Id;
 use crate::yaml;
 
 pub const KEY: &str = "kubectl.kubernetes.io/last-applied-configuration";

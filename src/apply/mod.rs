@@ -1,31 +1,30 @@
 //! Making a cluster hold a set of objects: check everything, then write what differs.
 //!
-//! The files here are pure decisions about objects. [`round`] is the part that talks to a server.
+//! The files here are pure decisions about objects. [`engine`] is the part that talks to a server.
 
+mod change_set;
 mod compare;
 mod desired;
 mod diff;
 mod edit;
+mod engine;
 mod last_applied;
-mod ledger;
 mod merge;
 mod order;
 mod ownership;
 mod refusal;
-mod round;
 mod schema;
 
 use serde::Deserialize;
 
+use crate::base::failure::Failure;
+use crate::base::retry::{Clock, Stop};
 use crate::client::Client;
-use crate::clock::{Clock, Stop};
-use crate::failure::Failure;
 use crate::manifest::Manifest;
-pub use compare::same_content;
+pub use change_set::{Action, Ledger};
 use desired::Desired;
 pub use diff::diff;
 pub use edit::{Edit, overlay};
-pub use ledger::{Action, Ledger};
 
 /// The name under which Muster owns fields. It is stored in users' clusters, so it never changes.
 pub const MANAGER: &str = "muster";
@@ -119,6 +118,6 @@ impl Job {
 
     /// Tries once to do all that is left. It can be dropped at any point and tried again.
     pub async fn attempt(&self, client: &Client, clock: &Clock) -> Result<(), Stop> {
-        round::run(self, client, clock).await
+        engine::run(self, client, clock).await
     }
 }

@@ -1,7 +1,7 @@
 //! The order in which kinds are written. Deletion takes the reverse.
 
-use crate::access::RBAC_GROUP;
-use crate::object::Id;
+use crate::base::object::Id;
+use crate::rbac::RBAC_GROUP;
 
 /// Objects of one tier do not depend on one another, so they are written side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

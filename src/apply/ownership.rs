@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::compare::{altered, content};
 use super::{MANAGER, last_applied};
-use crate::object::Fields;
+use crate::base::object::Fields;
 
 /// Managers that wrote a whole manifest, whose fields a later manifest may therefore remove.
 const AUTHORS: [&str; 9] = [

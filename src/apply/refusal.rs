@@ -6,11 +6,11 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::desired::{decode, invalid};
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::{Fields, Id};
 use crate::client::Response;
-use crate::diagnosis::answer;
-use crate::failure::{Cause, Failure};
+use crate::client::diagnosis::answer;
 use crate::kubeconfig::Target;
-use crate::object::{Fields, Id};
 
 /// The wordings of "this field cannot be changed".
 const IMMUTABLE: [&str; 8] = [

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::object::Fields;
+use crate::base::object::Fields;
 
 /// What is wrong with `object` by the schema of its version in `definition`.
 pub fn faults(definition: &Value, object: &Value) -> Vec<String> {

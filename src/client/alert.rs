@@ -12,7 +12,7 @@ use rustls::AlertDescription;
 use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, ReadBuf};
 
 use super::stream::Wire;
-use crate::diagnosis::network;
+use crate::client::diagnosis::network;
 use tokio_rustls::client::TlsStream;
 
 /// The alert that ended a route's latest connection, if one did.

@@ -8,8 +8,8 @@ use http::header::LOCATION;
 use url::Url;
 
 use super::{Client, Request, proxy};
-use crate::diagnosis::network;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
+use crate::client::diagnosis::network;
 use crate::kubeconfig::{Target, parse_server};
 
 const MOST_REDIRECTS: usize = 10;

@@ -10,9 +10,9 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc2822;
 
 use super::proxy::Proxy;
-use crate::failure::Failure;
-use crate::kubeconfig::{Target, invalid};
-use crate::secret::Secret;
+use crate::base::failure::Failure;
+use crate::base::secret::Secret;
+use crate::kubeconfig::Target;
 
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -48,7 +48,7 @@ pub fn standing(target: &Target, forwarder: Option<&Proxy>) -> Result<HeaderMap,
         let (Ok(header), Ok(mut value)) =
             (HeaderName::try_from(&name), HeaderValue::try_from(value))
         else {
-            return Err(invalid(
+            return Err(Failure::kubeconfig(
                 format!(
                     "The {name} value from {} has a line break or control character.",
                     target.source()
@@ -71,7 +71,7 @@ pub fn retry_after(code: u16, headers: &HeaderMap) -> Option<Duration> {
         500.. => stated,
         _ => None,
     };
-    seconds.map(|seconds| Duration::from_secs(seconds.into()).max(crate::clock::POLL))
+    seconds.map(|seconds| Duration::from_secs(seconds.into()).max(crate::base::retry::POLL))
 }
 
 /// How far the clock of the server that has just sent `headers` is ahead of ours.

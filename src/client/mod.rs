@@ -5,17 +5,17 @@
 //! `tls-server-name` must change the handshake's name and nothing else.
 
 mod alert;
-pub mod discovery;
+pub mod diagnosis;
+mod dial;
 pub mod download;
+mod handshake_probe;
 mod headers;
-mod hop;
-mod inquiry;
-mod pace;
 pub mod proxy;
 mod request;
 mod response;
 mod route;
 mod stream;
+mod throttle;
 mod tls;
 mod verifier;
 
@@ -35,14 +35,14 @@ use hyper_util::rt::TokioExecutor;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use crate::diagnosis::{self, network};
-use crate::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Failure, Stage};
 use crate::kubeconfig::Target;
-use pace::Pace;
+use diagnosis::network;
 pub use request::Request;
 pub use response::Response;
 use route::Route;
 use stream::Connector;
+use throttle::Pace;
 
 /// The most that one answer may hold.
 pub const MOST_REPLY_BYTES: usize = 256 << 20;

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::object::Fields;
+use crate::base::object::Fields;
 
 /// How much of an answer that is not a `Status` a message quotes.
 const QUOTED_CHARACTERS: usize = 300;

@@ -9,11 +9,11 @@ use rustls::ClientConfig;
 use tokio::time::timeout;
 
 use super::alert::LastAlert;
-use super::inquiry::Inquiry;
+use super::handshake_probe::Inquiry;
 use super::proxy::{self, Proxy, tunnel};
 use super::stream::{Protocol, Stream, Wire};
-use super::{hop, tls};
-use crate::failure::{Failure, Stage};
+use super::{dial, tls};
+use crate::base::failure::{Failure, Stage};
 use crate::kubeconfig::{Observed, Target};
 use crate::pki::{Certificate, date};
 
@@ -74,7 +74,7 @@ impl Route {
         witness: impl Fn(Stage, String),
     ) -> Result<Option<Stream>, Failure> {
         let first = self.first_hop();
-        let addresses = hop::resolve(first, limit).await.map_err(|failure| self.blame(failure))?;
+        let addresses = dial::resolve(first, limit).await.map_err(|failure| self.blame(failure))?;
         let listed: Vec<String> =
             addresses.iter().map(|address| address.ip().to_string()).collect();
         let role = if self.via.is_some() { "the proxy " } else { "" };
@@ -103,11 +103,11 @@ impl Route {
         addresses: &[SocketAddr],
         limit: Duration,
     ) -> Result<(Wire, SocketAddr), Failure> {
-        let connected = hop::connect(self.first_hop(), addresses, limit).await;
+        let connected = dial::connect(self.first_hop(), addresses, limit).await;
         let (mut wire, address) = connected.map_err(|failure| self.blame(failure))?;
         let Some(Via { proxy, target, tls }) = &self.via else { return Ok((wire, address)) };
         if let Some(config) = tls {
-            let secured = hop::handshake(target, config, target.host(), wire, limit).await;
+            let secured = dial::handshake(target, config, target.host(), wire, limit).await;
             wire = Box::new(secured.map_err(|failure| self.blame(failure))?);
         }
         let tunnel = timeout(limit, proxy.tunnel(wire, &self.target)).await.map_err(|_| {
@@ -135,7 +135,7 @@ impl Route {
             return Ok((Stream::new(wire, protocol), "plain HTTP".to_owned()));
         };
         let name = self.target.expected_name();
-        let stream = hop::handshake(&self.target, config, name, wire, limit).await?;
+        let stream = dial::handshake(&self.target, config, name, wire, limit).await?;
         let session = stream.get_ref().1;
         let shown = session.peer_certificates().unwrap_or_default();
         let shown: Vec<Certificate> = shown.iter().filter_map(Certificate::parse).collect();

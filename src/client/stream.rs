@@ -13,8 +13,8 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::route::Route;
-use crate::diagnosis::network;
-use crate::failure::{Failure, Stage};
+use crate::base::failure::{Failure, Stage};
+use crate::client::diagnosis::network;
 
 /// What each stage of a connection gets when the pool makes it unasked.
 const STAGE_LIMIT: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, SignatureScheme};
 
 use super::verifier::Verifier;
-use crate::failure::Failure;
+use crate::base::failure::Failure;
 use crate::kubeconfig::{Observed, Target};
 use crate::pki;
 

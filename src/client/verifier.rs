@@ -12,8 +12,8 @@ use rustls::{
 };
 use time::OffsetDateTime;
 
-use crate::diagnosis::server_certificate::{Fault, explain};
-use crate::failure::Failure;
+use crate::base::failure::Failure;
+use crate::client::diagnosis::server_certificate::{Fault, explain};
 use crate::kubeconfig::Target;
 use crate::pki::{self, ALGORITHMS, Certificate};
 

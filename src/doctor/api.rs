@@ -11,12 +11,13 @@ use url::Url;
 use super::finding::{Area, Section, Severity};
 use super::flags::Flags;
 use super::{PATIENCE, extensions, layout};
+use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::retry::{Clock, Stop};
 use crate::client::Client;
-use crate::clock::{Clock, Stop};
-use crate::diagnosis::network;
-use crate::failure::{Cause, Failure, Outlook, Stage};
+use crate::client::diagnosis::network;
+use crate::cluster::{Peer, Session, names_a_cluster};
 use crate::kubeconfig::{Options, Target, default_paths, parse_server};
-use crate::readiness::{Check, Goal, Peer, Session, names_a_cluster};
+use crate::wait::{Check, Goal};
 
 /// How many connections are made. A balancer spreads them, and so shows a bad back end.
 const SAMPLES: usize = 6;
@@ -139,5 +140,5 @@ fn own_server(asked: &Url) -> Option<Url> {
     let own = parse_server(&SocketAddr::new(address, port).to_string()).ok()?;
     let is_loopback = matches!(asked.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     let is_asked = asked.port() == own.port() && (is_loopback || asked.host() == own.host());
-    (!is_asked && crate::hostname::is_local(address)).then_some(own)
+    (!is_asked && crate::host::hostname::is_local(address)).then_some(own)
 }

@@ -3,8 +3,8 @@
 use time::{Duration, OffsetDateTime};
 
 use super::finding::{Area, Section, Severity};
-use crate::diagnosis::dates::span;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
+use crate::client::diagnosis::dates::span;
 use crate::kubeconfig::Target;
 
 /// A `Date` header counts whole seconds, and may have waited for a slow answer.

@@ -8,11 +8,11 @@ use url::Url;
 use super::finding::{Area, Section, Severity};
 use super::flags::Flags;
 use super::{PATIENCE, layout};
-use crate::clock::Clock;
-use crate::etcd::Options;
-use crate::failure::{Failure, Stage};
-use crate::object::Fields;
-use crate::readiness::{Peer, Session};
+use crate::base::failure::{Failure, Stage};
+use crate::base::object::Fields;
+use crate::base::retry::Clock;
+use crate::cluster::etcd::Options;
+use crate::cluster::{Peer, Session};
 use crate::yaml;
 
 /// The members to ask, and how.

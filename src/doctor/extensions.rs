@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 use http::Method;
 use serde_json::Value;
 
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::Fields;
 use crate::client::{Client, Request};
-use crate::failure::{Cause, Failure};
-use crate::object::Fields;
 
 /// Those that this user may see.
 pub async fn broken(client: &Client) -> Vec<Failure> {

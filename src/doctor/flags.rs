@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::layout::{self, CONTAINERS, ETCD_ENVIRONMENTS, POD_MANIFESTS};
-use crate::object::Fields;
+use crate::base::object::Fields;
 use crate::yaml;
 
 /// Flags by their names, without the dashes.

@@ -52,7 +52,7 @@ pub const MASTER_CONFIG: &str = "/etc/origin/master/master-config.yaml";
 /// The content of a regular file, if it can be had. Opening a pipe would never return.
 pub fn read(path: impl AsRef<Path>) -> Option<Vec<u8>> {
     let path = path.as_ref();
-    path.is_file().then(|| crate::kubeconfig::Material::read(path).ok())?.map(|file| file.bytes)
+    path.is_file().then(|| crate::pki::Material::read(path).ok())?.map(|file| file.bytes)
 }
 
 /// What is in `directory`, in order.

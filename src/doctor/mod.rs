@@ -16,12 +16,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
-use crate::failure::{Cause, Failure};
-use crate::hostname;
+use crate::base::failure::{Cause, Failure};
+use crate::cluster::names_a_cluster;
+use crate::host::hostname;
 use crate::kubeconfig::{Options, Target};
-use crate::readiness::names_a_cluster;
 use finding::Section;
-pub use finding::{Area, Finding, Severity};
+pub use finding::{Area, Severity};
 pub use report::Report;
 
 /// When whatever is unfinished is given up, which leaves Ansible its share of ten seconds.
@@ -34,7 +34,7 @@ const PATIENCE: f64 = 3.5;
 #[serde(default)]
 pub struct Request {
     /// etcd, if not the one that this host's control plane uses.
-    pub etcd: Option<crate::etcd::Options>,
+    pub etcd: Option<crate::cluster::etcd::Options>,
     /// Names that must resolve.
     pub names: Vec<String>,
     /// The resolver settings for those names, if not the host's.

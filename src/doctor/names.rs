@@ -4,11 +4,13 @@ use futures_util::future::join_all;
 
 use super::Request;
 use super::finding::{Area, Section, Severity};
-use crate::diagnosis::network;
-use crate::dns::{self, Config, Search};
-use crate::failure::{Cause, Failure};
-use crate::kubeconfig::{Material, Target};
-use crate::{hostname, paths};
+use crate::base::failure::{Cause, Failure};
+use crate::base::paths;
+use crate::client::diagnosis::network;
+use crate::host::hostname;
+use crate::host::resolver::{self, Config, Search};
+use crate::kubeconfig::Target;
+use crate::pki::Material;
 
 /// The settings in the file `resolv_conf`, or without one the host's.
 pub fn resolver(resolv_conf: &str) -> Result<Config, Failure> {
@@ -30,7 +32,7 @@ pub async fn examine(config: &Config, request: &Request, target: Option<&Target>
     let (faults, own, wildcards) = tokio::join!(
         join_all(names.iter().map(|name| fault(config, name, is_systems))),
         async { if is_systems { fault(config, &own, true).await } else { None } },
-        dns::wildcards(config),
+        resolver::wildcards(config),
     );
     let seen = match names[..] {
         [] => format!("no search domain in {} has a wildcard", config.source),
@@ -42,7 +44,7 @@ pub async fn examine(config: &Config, request: &Request, target: Option<&Target>
 
 async fn fault(config: &Config, name: &str, is_systems: bool) -> Option<Failure> {
     let (search, system) = tokio::join!(Search::replay(config, name), async {
-        if is_systems { dns::system_addresses(name).await } else { None }
+        if is_systems { resolver::system_addresses(name).await } else { None }
     });
     let search = search?;
     let system = system.unwrap_or_else(|| search.addresses().to_vec());

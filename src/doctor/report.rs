@@ -82,7 +82,7 @@ fn wrap(text: &str) -> Vec<String> {
 mod tests {
     use super::super::Area;
     use super::*;
-    use crate::failure::{Cause, Failure};
+    use crate::base::failure::{Cause, Failure};
 
     #[test]
     fn errors_lead_and_a_cause_comes_before_its_effect() {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::review::Review;
 use super::roles::{Roles, union};
 use super::{Groups, Host, Inventory};
-use crate::failure::Failure;
-use crate::names::{self, INSTALLER_VARIABLES, Variables};
+use crate::base::failure::Failure;
+use crate::host::names::{self, INSTALLER_VARIABLES, Variables};
 
 /// kubespray's groups, as it spells them now and once did, and as Ansible may transform them.
 const CONTROL_PLANE: [&str; 4] =

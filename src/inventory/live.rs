@@ -9,10 +9,10 @@ use serde_json::json;
 use super::review::Review;
 use super::roles::Roles;
 use super::{Host, Inventory, ip_variable, ssh, taint};
+use crate::base::failure::{Failure, Stage};
+use crate::base::retry::Clock;
+use crate::client::diagnosis::answer;
 use crate::client::{self, Client};
-use crate::clock::Clock;
-use crate::diagnosis::answer;
-use crate::failure::{Failure, Stage};
 use crate::kubeconfig::Options;
 
 /// As many as kubectl asks for at a time.

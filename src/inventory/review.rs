@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::{Groups, Host, Inventory};
-use crate::failure::{Cause, Failure};
-use crate::names;
+use crate::base::failure::{Cause, Failure};
+use crate::host::names;
 
 /// How many hosts a warning names.
 const MOST_NAMED: usize = 5;

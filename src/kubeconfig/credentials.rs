@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::file::{Defined, User};
-use super::{Material, Options, given, invalid};
-use crate::failure::Failure;
-use crate::secret::Secret;
+use super::{Options, given};
+use crate::base::failure::Failure;
+use crate::base::secret::Secret;
+use crate::pki::Material;
 
 /// A client certificate and its key.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,11 +27,11 @@ impl Identity {
         match (certificate, key) {
             (Some(certificate), Some(key)) => Ok(Some(Self { certificate, key })),
             (None, None) => Ok(None),
-            (Some(lone), None) => Err(invalid(
+            (Some(lone), None) => Err(Failure::kubeconfig(
                 format!("The client certificate from {} has no key.", lone.source),
                 fix,
             )),
-            (None, Some(lone)) => Err(invalid(
+            (None, Some(lone)) => Err(Failure::kubeconfig(
                 format!("The client key from {} has no certificate.", lone.source),
                 fix,
             )),
@@ -121,7 +122,7 @@ impl Impersonation {
         if acting.user.is_empty() && acting != Self::default() {
             let msg =
                 format!("The user in {file} has as-groups, as-uid or as-user-extra, but no as.");
-            return Err(invalid(msg, "Name the user to impersonate in as."));
+            return Err(Failure::kubeconfig(msg, "Name the user to impersonate in as."));
         }
         Ok(acting)
     }
@@ -151,7 +152,7 @@ fn stored_token(
             Ok((token.expose().to_owned(), Some(format!("{source}, which is not refreshed"))))
         }
         None if has_identity => Ok(Default::default()),
-        None => Err(invalid(
+        None => Err(Failure::kubeconfig(
             format!(
                 "There is no stored {field} for {source}, and Muster does not log in to get one."
             ),

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::exec;
 use super::locate::Source;
-use super::{Material, exec, invalid};
-use crate::failure::Failure;
-use crate::secret::Secret;
+use crate::base::failure::Failure;
+use crate::base::secret::Secret;
+use crate::pki::Material;
 use crate::yaml;
 
 const INLINE: &str = "the kubeconfig option";
@@ -170,7 +171,7 @@ impl Config {
                 _ => format!("has no context {name:?}"),
             };
             let known: Vec<&String> = self.contexts.keys().collect();
-            return Err(invalid(
+            return Err(Failure::kubeconfig(
                 format!("The kubeconfig ({files}) {lack}. Its contexts are {known:?}."),
                 "Name one of them in the context option, or correct the kubeconfig.",
             ));
@@ -179,7 +180,7 @@ impl Config {
             let msg = format!(
                 "Context {name:?} in {files} names the {what} {entry:?}, which is not defined."
             );
-            invalid(msg, REPAIR)
+            Failure::kubeconfig(msg, REPAIR)
         };
         let cluster = self.clusters.get(&context.cluster).cloned();
         Ok(Selection {
@@ -202,8 +203,9 @@ fn add<T>(into: &mut BTreeMap<String, Defined<T>>, entries: Vec<Named<T>>, origi
 }
 
 fn parse(file: &str, bytes: &[u8]) -> Result<Value, Failure> {
-    let documents = yaml::documents(bytes)
-        .map_err(|error| invalid(format!("{file} is not valid YAML: {error}."), REPAIR))?;
+    let documents = yaml::documents(bytes).map_err(|error| {
+        Failure::kubeconfig(format!("{file} is not valid YAML: {error}."), REPAIR)
+    })?;
     Ok(documents
         .into_iter()
         .next()
@@ -213,11 +215,14 @@ fn parse(file: &str, bytes: &[u8]) -> Result<Value, Failure> {
 fn typed(file: &str, mut value: Value) -> Result<Content, Failure> {
     let kind = value["kind"].as_str().unwrap_or("Config");
     if !value.is_object() || !matches!(kind, "Config" | "") {
-        return Err(invalid(format!("{file} is not a kubeconfig."), REPAIR));
+        return Err(Failure::kubeconfig(format!("{file} is not a kubeconfig."), REPAIR));
     }
-    crate::object::drop_nulls(&mut value);
+    crate::base::object::drop_nulls(&mut value);
     // serde's own message would quote the value, which may be a token.
     serde_path_to_error::deserialize(value).map_err(|error| {
-        invalid(format!("In {file}, {} has a value of the wrong type.", error.path()), REPAIR)
+        Failure::kubeconfig(
+            format!("In {file}, {} has a value of the wrong type.", error.path()),
+            REPAIR,
+        )
     })
 }

@@ -7,9 +7,9 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use super::{Options, invalid};
-use crate::failure::Failure;
-use crate::paths;
+use super::Options;
+use crate::base::failure::Failure;
+use crate::base::paths;
 
 const DEFAULTS: [&str; 6] = [
     "~/.kube/config",
@@ -86,7 +86,7 @@ fn written(candidates: &[PathBuf], most: usize) -> Result<Vec<Source>, Failure> 
         return Ok(found);
     }
     let listed: Vec<String> = candidates.iter().map(|path| path.display().to_string()).collect();
-    Err(invalid(
+    Err(Failure::kubeconfig(
         format!("No kubeconfig has been written to {}.", listed.join(", ")),
         "Check that the installer has got as far as writing it, or name the right file in \
          kubeconfig. The path is read on the host that runs the task.",

@@ -4,7 +4,6 @@ mod credentials;
 mod exec;
 mod file;
 mod locate;
-mod material;
 mod observed;
 mod target;
 
@@ -13,12 +12,11 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::failure::{Cause, Failure};
-use crate::secret::Secret;
+use crate::base::failure::{Cause, Failure};
+use crate::base::secret::Secret;
 pub use credentials::{Credentials, Identity, Impersonation};
 pub use exec::Cache as PluginCache;
 pub use locate::default_paths;
-pub use material::Material;
 pub use observed::Observed;
 pub use target::{Service, Target, parse_server};
 
@@ -112,11 +110,6 @@ impl Options {
     pub fn has_credentials(&self) -> bool {
         !self.token.expose().is_empty() || !self.client_cert.is_empty()
     }
-}
-
-/// A kubeconfig, or a file that one names, cannot be used as it is.
-pub fn invalid(msg: impl Into<String>, fix: impl Into<String>) -> Failure {
-    Failure::new(Cause::InvalidKubeconfig, msg, fix).doubtful()
 }
 
 fn given(text: &str) -> Option<String> {

@@ -6,9 +6,10 @@ use url::Url;
 
 use super::exec::Plugin;
 use super::file::{Cluster, Config, User};
-use super::{Credentials, Impersonation, Material, Observed, Options, given, invalid};
-use crate::failure::Failure;
-use crate::secret::Secret;
+use super::{Credentials, Impersonation, Observed, Options, given};
+use crate::base::failure::Failure;
+use crate::base::secret::Secret;
+use crate::pki::Material;
 
 /// What kind of server a target is, so that a fix names options and programs that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +89,7 @@ impl Target {
                         "The server of context {:?} in {} {why}.",
                         selected.name, selected.cluster.file
                     );
-                    invalid(msg, "Write it as https://HOST:PORT.")
+                    Failure::kubeconfig(msg, "Write it as https://HOST:PORT.")
                 },
             )?,
         };
@@ -137,7 +138,7 @@ impl Target {
             "proxy-url": self.proxy.as_ref().map(Secret::expose),
             "disable-compression": cluster.disable_compression.then_some(true),
         });
-        crate::object::drop_nulls(&mut described);
+        crate::base::object::drop_nulls(&mut described);
         let mut extensions = cluster.extensions.iter();
         let own = extensions.find(|entry| entry["name"] == "client.authentication.k8s.io/exec");
         described["config"] = own.map(|entry| entry["extension"].clone()).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::failure::Outlook;
+use crate::base::failure::Outlook;
 
 fn config(server: &str, user: Value) -> Value {
     json!({

@@ -2,6 +2,7 @@
 
 mod files;
 mod reader;
+pub mod render;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
 
 pub use reader::{Read, Reader};
 

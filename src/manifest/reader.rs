@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Manifest, Origin, files, shape};
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
 use crate::yaml::{self, Budget, Place};
 
 /// All that a task's sources hold.

@@ -8,8 +8,8 @@ use time::OffsetDateTime;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name, X509Version};
 
 use super::{ALGORITHMS, pem};
-use crate::failure::Failure;
-use crate::kubeconfig::{Material, invalid};
+use crate::base::failure::Failure;
+use crate::pki::Material;
 
 /// A certificate, with the facts that explain why it is refused.
 #[derive(Clone, Debug)]
@@ -138,7 +138,10 @@ pub fn certificates(file: &Material) -> Result<Vec<Certificate>, Failure> {
                 "Give a certificate that starts with -----BEGIN CERTIFICATE-----, copied whole.",
             ),
         };
-        return Err(invalid(format!("There is no PEM certificate in {}{form}.", file.source), fix));
+        return Err(Failure::kubeconfig(
+            format!("There is no PEM certificate in {}{form}.", file.source),
+            fix,
+        ));
     }
     Ok(found)
 }

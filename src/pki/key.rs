@@ -5,8 +5,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::sign::CertifiedKey;
 
 use super::{certificates, pem, signer};
-use crate::failure::{Cause, Failure, Stage};
-use crate::kubeconfig::{Identity, Material, invalid};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::kubeconfig::Identity;
+use crate::pki::Material;
 
 /// A certificate and its key, ready for TLS.
 ///
@@ -15,7 +16,7 @@ pub fn certified_key(identity: &Identity) -> Result<CertifiedKey, Failure> {
     let chain = certificates(&identity.certificate)?;
     let source = &identity.key.source;
     let key = signer::load(&private_key(&identity.key)?).ok_or_else(|| {
-        invalid(
+        Failure::kubeconfig(
             format!(
                 "The key in {source} is damaged, or is none of RSA (1024 to 8192 bits), ECDSA \
                  (P-256, P-384 or P-521, by name) and Ed25519."
@@ -63,6 +64,6 @@ fn private_key(key: &Material) -> Result<PrivateKeyDer<'static>, Failure> {
         } else {
             ("is not a whole PEM private key", "Give a PKCS#1, PKCS#8 or SEC1 key, copied whole.")
         };
-        invalid(format!("The key in {} {form}.", key.source), fix)
+        Failure::kubeconfig(format!("The key in {} {form}.", key.source), fix)
     })
 }

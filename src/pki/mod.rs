@@ -2,10 +2,12 @@
 
 mod certificate;
 mod key;
+mod material;
 mod pem;
 mod signature;
 mod signer;
 
 pub use certificate::{Certificate, certificates, date, distinguished_name};
 pub use key::{certified_key, public_key};
+pub use material::Material;
 pub use signature::{ALGORITHMS, provider};

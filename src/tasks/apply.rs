@@ -8,13 +8,13 @@ use url::Url;
 
 use super::{Context, extend, options};
 use crate::apply::{Job, Settings};
+use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::paths;
+use crate::base::retry::{Clock, Stop};
 use crate::client::download::{download, printable};
-use crate::clock::{Clock, Stop};
-use crate::failure::{Cause, Failure, Outlook, Stage};
+use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::manifest::{Read, Reader};
-use crate::paths;
-use crate::readiness::Session;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

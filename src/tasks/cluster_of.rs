@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::options;
-use crate::clock::Stop;
+use crate::base::retry::Stop;
 use crate::kubeconfig::Options;
 
 /// Reads the kubeconfig and asks no server. The answer is null if it cannot be told.

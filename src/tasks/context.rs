@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::clock::{Clock, Slice, Stop};
-use crate::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::retry::{Clock, Slice, Stop};
 use crate::kubeconfig::{Options, Target};
 use crate::yaml;
 

@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use super::apply::converge;
 use super::{Context, options};
 use crate::apply::{Settings, State};
+use crate::base::failure::Failure;
+use crate::base::paths;
+use crate::base::retry::Stop;
+use crate::base::secret::Secret;
 use crate::client::Client;
-use crate::clock::Stop;
-use crate::create::{self, Line, Setting};
-use crate::failure::Failure;
+use crate::cluster::Session;
 use crate::kubeconfig::Options;
+use crate::manifest::render::{self, Line, Setting};
 use crate::manifest::{Read, Reader};
-use crate::paths;
-use crate::readiness::Session;
-use crate::secret::Secret;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,7 +34,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let mut connection: Options = options(args.clone())?;
     let args: Args = options(args)?;
     let words = match (&args.cmd, args.argv) {
-        (Some(cmd), None) => create::split(cmd.expose())?,
+        (Some(cmd), None) => render::split(cmd.expose())?,
         (None, Some(argv)) => argv,
         _ => return Err(Failure::arguments("Give either cmd or argv.").into()),
     };
@@ -52,7 +52,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
         let target = client.target();
         let namespace = namespace.as_deref().unwrap_or(target.default_namespace());
         let limit = clock.limit(Duration::MAX);
-        Ok(create::render(&line, &Setting { target, namespace, stdin: &args.stdin, limit }).await?)
+        Ok(render::render(&line, &Setting { target, namespace, stdin: &args.stdin, limit }).await?)
     };
     let read = match session.persist(render).await.and_then(|json| Ok(objects(&json)?)) {
         Ok(read) => read,

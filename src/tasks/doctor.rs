@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Context, extend, options};
-use crate::clock::Stop;
+use crate::base::failure::Failure;
+use crate::base::retry::Stop;
 use crate::doctor::{self, Severity};
-use crate::failure::Failure;
 use crate::kubeconfig::Options;
 
 #[derive(Deserialize)]

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Context, options};
-use crate::clock::Stop;
-use crate::failure::Failure;
-use crate::hostname::{self, Edit, Kubelets, Rename, Stale};
-use crate::names::{self, Wish};
+use crate::base::failure::Failure;
+use crate::base::retry::Stop;
+use crate::host::hostname::{self, Edit, Kubelets, Rename, Stale};
+use crate::host::names::{self, Wish};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

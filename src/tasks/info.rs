@@ -4,12 +4,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Context, options};
-use crate::client::discovery::Query;
-use crate::client::{Client, discovery};
-use crate::clock::Stop;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
+use crate::base::retry::Stop;
+use crate::client::Client;
+use crate::cluster::Session;
+use crate::cluster::discovery;
+use crate::cluster::discovery::Query;
 use crate::kubeconfig::Options;
-use crate::readiness::Session;
 
 #[derive(Deserialize)]
 struct Args {

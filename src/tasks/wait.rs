@@ -7,14 +7,15 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{Context, extend, options};
-use crate::access::Permission;
-use crate::clock::{Clock, Stop};
-use crate::etcd;
-use crate::failure::{Failure, Stage};
+use crate::base::failure::{Failure, Stage};
+use crate::base::retry::{Clock, Stop};
+use crate::cluster::etcd;
+use crate::cluster::{Peer, Session, names_a_cluster};
 use crate::kubeconfig::{Options, parse_server};
-use crate::readiness::objects::Wanted;
-use crate::readiness::servers::{Require, Survey, survey};
-use crate::readiness::{Goal, Peer, Session, names_a_cluster};
+use crate::rbac::Permission;
+use crate::wait::Goal;
+use crate::wait::objects::Wanted;
+use crate::wait::servers::{Require, Survey, survey};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

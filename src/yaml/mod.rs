@@ -15,7 +15,7 @@ mod tree;
 
 use serde_json::Value;
 
-pub use limits::{Budget, MAX_DEPTH, MAX_INPUT};
+pub use limits::{Budget, MAX_INPUT};
 use scalar::Scalar;
 
 /// One document of a stream that is not empty.

@@ -8,9 +8,9 @@ use std::fmt;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::secret::Secret;
 use crate::kubeconfig::Target;
-use crate::secret::Secret;
 
 /// A proxy. It prints without its credentials.
 #[derive(Clone, Debug)]

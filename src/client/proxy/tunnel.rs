@@ -5,9 +5,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_socks::tcp::Socks5Stream;
 
 use super::Proxy;
+use crate::base::failure::Failure;
 use crate::client::headers;
 use crate::client::stream::Wire;
-use crate::failure::Failure;
 use crate::kubeconfig::Target;
 
 /// The most that a proxy's answer to CONNECT may hold.

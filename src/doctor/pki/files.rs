@@ -7,7 +7,8 @@ use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 
 use crate::doctor::layout;
-use crate::kubeconfig::{Material, Options};
+use crate::kubeconfig::Options;
+use crate::pki::Material;
 use crate::pki::{self, Certificate};
 
 /// How the name of a public file ends, and how that of its key does.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::files::{File, name};
 use super::rules::Fault;
+use crate::base::failure::{Cause, Failure};
 use crate::doctor::Severity;
-use crate::failure::{Cause, Failure};
 use crate::pki::Certificate;
 
 /// The files, relative to a well-known certificate, in which its installer keeps its CA.

@@ -10,10 +10,10 @@ use time::OffsetDateTime;
 
 use super::finding::{Area, Section, Severity};
 use super::layout;
-use crate::diagnosis::credentials::own_certificate;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
+use crate::base::paths;
+use crate::client::diagnosis::credentials::own_certificate;
 use crate::kubeconfig::Target;
-use crate::paths;
 
 /// The directories `given`, or else those of the installers' that the host has, each once.
 pub fn directories(given: &[String]) -> Result<Vec<PathBuf>, Failure> {

@@ -3,9 +3,9 @@
 use time::{Duration, OffsetDateTime};
 
 use super::files::{File, name};
-use crate::diagnosis::dates::{not_yet_valid, span};
+use crate::base::failure::{Cause, Failure};
+use crate::client::diagnosis::dates::{not_yet_valid, span};
 use crate::doctor::Severity;
-use crate::failure::{Cause, Failure};
 use crate::pki::{Certificate, date};
 
 const NOTICE: Duration = Duration::days(30);

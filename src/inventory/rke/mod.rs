@@ -15,7 +15,7 @@ use super::review::Review;
 use super::roles::Roles;
 use super::ssh::Login;
 use super::{Host, Inventory, ip_variable};
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
 use crate::yaml;
 use entry::{Entry, Keys};
 

@@ -55,7 +55,7 @@ fn whatever_a_field_holds_the_file_is_refused_or_safe_for_ssh() {
         match read(&text) {
             Ok(inventory) => {
                 let host = &inventory.hosts[0];
-                assert!(crate::names::check(&host.name).is_ok(), "{text}");
+                assert!(crate::host::names::check(&host.name).is_ok(), "{text}");
                 for variable in ["ansible_host", "ansible_user"] {
                     assert!(
                         host.vars[variable].as_str().unwrap().chars().all(char::is_alphanumeric)

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use super::{Credentials, Identity, Material, invalid};
-use crate::failure::{Cause, Failure, Stage};
-use crate::object::Fields;
-use crate::secret::Secret;
+use super::{Credentials, Identity};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::object::Fields;
+use crate::base::secret::Secret;
+use crate::pki::Material;
 
 const GROUP: &str = "client.authentication.k8s.io";
 /// How long credentials are kept even if they have lapsed, so that polling does not run the plugin.
@@ -100,7 +101,7 @@ impl Plugin {
         let title = format!("the exec plugin {command:?} in {file}");
         let version = api_version.strip_prefix(GROUP).unwrap_or_default();
         if command.is_empty() || !matches!(version, "/v1" | "/v1beta1" | "/v1alpha1") {
-            return Err(invalid(
+            return Err(Failure::kubeconfig(
                 format!(
                     "There is no command, or no known apiVersion ({api_version:?}), for {title}."
                 ),
@@ -108,7 +109,7 @@ impl Plugin {
             ));
         }
         if settings.interactive_mode == "Always" {
-            return Err(invalid(
+            return Err(Failure::kubeconfig(
                 format!("A task has no terminal, and {title} has interactiveMode: Always."),
                 "Log in beforehand and set interactiveMode: IfAvailable, or give a token.",
             ));

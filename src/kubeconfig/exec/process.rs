@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 
 use super::Plugin;
-use crate::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Failure};
 
 /// The most that a plugin may print, on each of its two outputs.
 const MOST_BYTES: usize = 1 << 20;

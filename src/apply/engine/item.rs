@@ -1,0 +1,87 @@
+//! One object of a job, and where on the server it lives.
+
+use std::rc::Rc;
+
+use http::Method;
+use serde_json::Value;
+
+use crate::apply::compare::content;
+use crate::apply::desired::{Desired, about, keep_injected_bundles};
+use crate::apply::order::Tier;
+use crate::apply::{Edit, last_applied};
+use crate::base::failure::Failure;
+use crate::base::object::{Id, remove};
+use crate::client::Request;
+use crate::cluster::discovery::Resource;
+use crate::rbac::Right;
+
+#[derive(Clone)]
+pub struct Item<'a> {
+    /// Its place in the order of writing, which is the same in every try.
+    pub position: usize,
+    pub desired: &'a Desired,
+    pub id: Id,
+    pub tier: Tier,
+    pub resource: Rc<Resource>,
+    /// Whether the server has its kind yet.
+    pub served: bool,
+    pub edit: Option<Edit>,
+}
+
+impl Item<'_> {
+    /// The object to send, given what is there now.
+    pub fn body(&self, live: Option<&Value>) -> Value {
+        let mut body = self.desired.value.clone();
+        match &self.id.namespace {
+            Some(namespace) => body["metadata"]["namespace"] = namespace.as_str().into(),
+            None => drop(remove(&mut body, "/metadata/namespace")),
+        }
+        let registers_node = live.is_none() && self.id.group_kind() == ("", "Node");
+        if !self.sets_status() && !registers_node {
+            remove(&mut body, "/status");
+        }
+        if self.edit.is_none() {
+            last_applied::record(&mut body);
+        }
+        if let Some(live) = live {
+            keep_injected_bundles(&mut body, live);
+        }
+        body
+    }
+
+    /// What its edit makes of `live`, if it has one.
+    pub fn edited(&self, live: &Value) -> Option<Value> {
+        self.edit.map(|edit| (edit.revise)(live, &self.body(Some(live))))
+    }
+
+    /// Whether `status` is an ordinary field of this kind, and the manifest has one.
+    fn sets_status(&self) -> bool {
+        !self.resource.has_status && self.desired.value.get("status").is_some()
+    }
+
+    /// Whether two versions of it differ in nothing that a manifest can say.
+    pub fn same(&self, one: &Value, other: &Value) -> bool {
+        content(one, self.sets_status()) == content(other, self.sets_status())
+    }
+
+    pub fn request(&self, method: Method) -> Request {
+        let name = (method != Method::POST).then_some(self.id.name.as_str());
+        self.resource.request(method, self.id.namespace.as_deref(), name)
+    }
+
+    /// The right to do `verb` to it.
+    pub fn right(&self, verb: &str) -> Right {
+        Right {
+            namespace: self.id.namespace.clone(),
+            group: self.resource.group().to_owned(),
+            resource: self.resource.plural.clone(),
+            name: Some(self.id.name.clone()),
+            verb: verb.to_owned(),
+        }
+    }
+
+    /// Makes `failure` open with this object and its place.
+    pub fn blame(&self, failure: Failure) -> Failure {
+        about(&self.desired.origin, &self.id, failure)
+    }
+}

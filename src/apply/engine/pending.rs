@@ -1,0 +1,103 @@
+//! What the server lacks for a job's objects: what the job will fill in, and what it must wait for.
+
+use std::collections::{BTreeSet, HashSet};
+
+use futures_util::{StreamExt, stream};
+use http::Method;
+
+use super::Round;
+use super::item::Item;
+use super::plan::Plan;
+use crate::apply::order::Tier;
+use crate::apply::{Action, State};
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::Fields;
+use crate::client::{CONCURRENCY, Request};
+use crate::wait::{namespace_missing, namespace_terminating};
+
+/// What the server lacks now and will have by the time an object is written.
+#[derive(Default)]
+pub struct Gaps {
+    /// Namespaces that are yet to be created.
+    pub namespaces: HashSet<String>,
+    /// The positions of the CRDs that are yet to be created or changed.
+    pub definitions: HashSet<usize>,
+    /// Whether the job's accounts, roles and classes are yet to be written.
+    pub before_writing: bool,
+}
+
+impl<'a> Round<'a> {
+    /// Finds the gaps that `plans` for `ground` will fill, and drops from `rest` what has no namespace.
+    pub async fn gaps(
+        &self,
+        ground: &[&Item<'_>],
+        plans: &[(&Item<'_>, Plan)],
+        rest: &mut Vec<&'a Item<'a>>,
+        problems: &mut Vec<Failure>,
+    ) -> Result<Gaps, Failure> {
+        let mut gaps = Gaps { before_writing: true, ..Gaps::default() };
+        if self.settings.state == State::Absent {
+            return Ok(gaps);
+        }
+        let positions = |wanted: fn(&Plan) -> bool| -> HashSet<usize> {
+            plans.iter().filter(|(_, plan)| wanted(plan)).map(|(item, _)| item.position).collect()
+        };
+        let (kept, existing) = (
+            positions(|plan| plan.action() == Action::Unchanged),
+            positions(|plan| plan.action() != Action::Created),
+        );
+        gaps.definitions = ground
+            .iter()
+            .map(|item| item.position)
+            .filter(|position| !kept.contains(position))
+            .collect();
+        let own = ground.iter().filter(|item| item.tier == Tier::Namespaces);
+        gaps.namespaces = own
+            .clone()
+            .filter(|item| !existing.contains(&item.position))
+            .map(|item| item.id.name.clone())
+            .collect();
+
+        let mut others: BTreeSet<&str> =
+            rest.iter().filter_map(|item| item.id.namespace.as_deref()).collect();
+        for namespace in own {
+            others.remove(namespace.id.name.as_str());
+        }
+        let mut faults = stream::iter(others)
+            .map(async |name| (name, self.namespace_fault(name).await))
+            .buffered(CONCURRENCY);
+        while let Some((name, fault)) = faults.next().await {
+            let Some(fault) = fault? else { continue };
+            if fault.cause == Cause::NamespaceMissing && self.settings.check_mode {
+                self.ledger.warn(format!(
+                    "{} Check mode assumes that an earlier task creates it.",
+                    fault.msg
+                ));
+                gaps.namespaces.insert(name.to_owned());
+            } else {
+                let inside: Vec<_> = rest
+                    .extract_if(.., |item| item.id.namespace.as_deref() == Some(name))
+                    .collect();
+                problems.extend(inside.first().map(|item| item.blame(fault)));
+            }
+        }
+        Ok(gaps)
+    }
+
+    async fn namespace_fault(&self, name: &str) -> Result<Option<Failure>, Failure> {
+        Ok(
+            match self
+                .client
+                .find(&Request::new(Method::GET, ["api", "v1", "namespaces", name]))
+                .await
+            {
+                Ok(None) => Some(namespace_missing(name)),
+                Ok(Some(live)) => (live.text("/status/phase") == "Terminating")
+                    .then(|| namespace_terminating(name, &live)),
+                // Rights inside a namespace do not include reading it. The dry runs will tell.
+                Err(failure) if failure.cause == Cause::Forbidden => None,
+                Err(failure) => return Err(failure),
+            },
+        )
+    }
+}

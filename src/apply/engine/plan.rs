@@ -1,0 +1,206 @@
+//! Decides what one object needs, and has the server check it. Nothing here writes.
+
+use http::Method;
+use serde_json::Value;
+
+use super::item::Item;
+use super::pending::Gaps;
+use super::write::{Answer, Mode, Write};
+use super::{Round, STRICT_SINCE, is_about_the_server};
+use crate::apply::order::Tier;
+use crate::apply::refusal::Refusal;
+use crate::apply::{Action, State};
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::Fields;
+use crate::client::Request;
+use crate::wait::{namespace_terminating, service_account_missing};
+
+/// What is to be done to an object.
+pub enum Step {
+    Keep,
+    Create(Write),
+    Update(Write),
+    Recreate,
+    Delete,
+    /// It can be checked only once an earlier tier is written, and is then planned again.
+    Later,
+}
+
+pub struct Plan {
+    pub step: Step,
+    /// The object as it was read, unless nothing will be done to it.
+    pub live: Option<Value>,
+    /// What it is expected to become, if a diff is wanted and that is not just the manifest.
+    pub predicted: Option<Value>,
+}
+
+impl Plan {
+    pub const KEEP: Self = Self::new(Step::Keep, None);
+
+    pub const fn new(step: Step, live: Option<Value>) -> Self {
+        Self { step, live, predicted: None }
+    }
+
+    pub fn action(&self) -> Action {
+        match self.step {
+            Step::Keep => Action::Unchanged,
+            Step::Later if self.live.is_some() => Action::Updated,
+            Step::Create(_) | Step::Later => Action::Created,
+            Step::Update(_) => Action::Updated,
+            Step::Recreate => Action::Recreated,
+            Step::Delete => Action::Deleted,
+        }
+    }
+}
+
+impl Round<'_> {
+    pub async fn plan(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {
+        let state = self.settings.state;
+        let homeless =
+            item.id.namespace.as_ref().is_some_and(|name| gaps.namespaces.contains(name));
+        if state == State::Absent && !item.served {
+            return Ok(Plan::KEEP);
+        }
+        if homeless || (gaps.before_writing && !item.served) {
+            return self.foresee_creation(item, gaps).await;
+        }
+        let live = match self.get(item).await {
+            Err(failure) if failure.cause == Cause::Forbidden => {
+                let verbs: &[&str] = match state {
+                    State::Present => &["get", "create", "patch"],
+                    State::Created => &["get", "create"],
+                    State::Absent => &["get", "delete"],
+                };
+                return Err(self.check_rights(item, verbs).await.err().unwrap_or(failure));
+            }
+            read => read?,
+        };
+        let is_going =
+            live.as_ref().is_some_and(|live| live["metadata"]["deletionTimestamp"].is_string());
+        let redefined = self
+            .bundle
+            .definition_of(item)
+            .is_some_and(|own| gaps.definitions.contains(&own.position));
+        match (state, live) {
+            (State::Absent, None) => Ok(Plan::KEEP),
+            (State::Absent, Some(live)) => {
+                self.ledger.note_uid(item.position, &item.id, live.text("/metadata/uid"));
+                if is_going { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
+            }
+            (_, None) if item.edit.is_some_and(|edit| !edit.creates) => Ok(Plan::KEEP),
+            (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
+                self.plan_deletion(item, live).await
+            }
+            (_, Some(live)) if is_going && item.edit.is_none_or(|edit| edit.creates) => {
+                Err(going(item, &live))
+            }
+            (State::Created, Some(_)) => Ok(Plan::KEEP),
+            (_, None) if redefined => self.foresee_creation(item, gaps).await,
+            (_, None) => self.plan_creation(item, gaps).await,
+            (_, Some(live)) if redefined => self.foresee_update(item, live).await,
+            (_, Some(live)) => self.plan_update(item, live, gaps).await,
+        }
+    }
+
+    async fn plan_creation(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {
+        self.check_token_account(item).await?;
+        if !self.has_dry_run() {
+            return self.foresee_creation(item, gaps).await;
+        }
+        let (write, answer) = self.create(item, Write::Apply, Mode::DryRunOfNew).await?;
+        match answer {
+            Ok(_) => self.check_binding_to_own_role(item, gaps).await?,
+            // Another writer was first. Writing will find that out, and plan again.
+            Err(refusal) if refusal.is_race() => {}
+            Err(refusal) if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, gaps) => {
+                return self.foresee_creation(item, gaps).await;
+            }
+            Err(refusal) => return Err(self.explain(item, &refusal, &["create"]).await),
+        }
+        Ok(Plan::new(Step::Create(write), None))
+    }
+
+    /// Creates `item` by `first` or, where only an apply is refused, as kubectl would.
+    pub async fn create(
+        &self,
+        item: &Item<'_>,
+        first: Write,
+        mode: Mode<'_>,
+    ) -> Result<(Write, Answer), Failure> {
+        if matches!(first, Write::Apply) && self.can_apply(item) {
+            match self.send(item, None, &first, mode).await? {
+                Err(refusal) if self.alone_sees(&refusal) => return Ok((first, Err(refusal))),
+                // Not every aggregated API can create by a patch.
+                Err(refusal) if matches!(refusal.code, 404 | 405 | 409) => {}
+                Err(refusal) if refusal.may_be_applys_own() || refusal.is_denial() => {}
+                answer => return Ok((first, answer)),
+            }
+        }
+        Ok((Write::Post, self.send(item, None, &Write::Post, mode).await?))
+    }
+
+    /// Whether an apply found unknown fields, which any other write to this server would drop.
+    pub fn alone_sees(&self, refusal: &Refusal) -> bool {
+        self.release < STRICT_SINCE && refusal.says("field not declared in schema")
+    }
+
+    /// A token Secret without its account would be created, and at once deleted by a controller.
+    async fn check_token_account(&self, item: &Item<'_>) -> Result<(), Failure> {
+        let secret = &item.desired.value;
+        let account =
+            secret["metadata"]["annotations"]["kubernetes.io/service-account.name"].as_str();
+        let is_token = item.id.group_kind() == ("", "Secret")
+            && secret["type"] == "kubernetes.io/service-account-token";
+        let (true, Some(account), Some(namespace)) =
+            (is_token, account, item.id.namespace.as_deref())
+        else {
+            return Ok(());
+        };
+        if self.settings.check_mode
+            || self.bundle.find("", "ServiceAccount", Some(namespace), account).is_some()
+        {
+            return Ok(());
+        }
+        let path = ["api", "v1", "namespaces", namespace, "serviceaccounts", account];
+        match self.client.find(&Request::new(Method::GET, path)).await {
+            Ok(None) => Err(service_account_missing(namespace, account)),
+            Err(failure) if is_about_the_server(&failure) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    async fn plan_deletion(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
+        self.check_deletion(item, &live).await?;
+        Ok(Plan::new(Step::Delete, Some(live)))
+    }
+
+    pub async fn check_deletion(&self, item: &Item<'_>, live: &Value) -> Result<(), Failure> {
+        if self.has_dry_run() {
+            match self.delete(item, live, true).await? {
+                Err(refusal) if refusal.lacks_dry_run() || self.is_own_webhook(&refusal) => {}
+                Err(refusal) if !refusal.is_race() && refusal.code != 404 => {
+                    return Err(self.explain(item, &refusal, &["delete"]).await);
+                }
+                _ => return Ok(()),
+            }
+        }
+        self.check_rights(item, &["delete"]).await
+    }
+}
+
+/// An object that is being deleted can be made again only when it is gone.
+fn going(item: &Item<'_>, live: &Value) -> Failure {
+    if item.tier == Tier::Namespaces {
+        return namespace_terminating(&item.id.name, live).passing();
+    }
+    let msg = format!(
+        "it is being deleted, and is held by the finalizers {:?}.",
+        live.texts("/metadata/finalizers")
+    );
+    Failure::new(
+        Cause::ObjectNotReady,
+        msg,
+        "Let its deletion finish. If it does not, check the controllers of those finalizers.",
+    )
+    .passing()
+}

@@ -1,0 +1,164 @@
+//! The requests that write, or that ask what a write would do.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::item::Item;
+use super::{APPLY_SINCE, DRY_RUN_SINCE, Round, STRICT_SINCE};
+use crate::apply::refusal::Refusal;
+use crate::apply::{MANAGER, merge};
+use crate::base::failure::Failure;
+use crate::client::Request;
+
+/// No object has this version, so an apply guarded by it can create and cannot update.
+const NO_VERSION: &str = "1";
+/// Without this the server goes on with a write long after we have given up on it.
+const SERVER_TIMEOUT: &str = "32s";
+
+/// The object as the server now has it or would have it, or why not.
+pub type Answer = Result<Value, Refusal>;
+
+/// A way to write an object.
+#[derive(Clone, Debug)]
+pub enum Write {
+    /// Server-side apply.
+    Apply,
+    /// A plain create.
+    Post,
+    /// A JSON merge patch.
+    Merge(Value),
+}
+
+impl Write {
+    /// The patch that turns `live` into `merged`.
+    pub fn merge(live: &Value, merged: &Value) -> Self {
+        Self::Merge(merge::patch(live, merged))
+    }
+}
+
+/// Whether a write is for real, and on what condition.
+#[derive(Clone, Copy)]
+pub enum Mode<'a> {
+    DryRun,
+    /// A dry run that counts only as a creation.
+    DryRunOfNew,
+    /// Only if the object is still at this version, or does not exist if there is none.
+    IfAt(Option<&'a str>),
+    Regardless,
+}
+
+impl Round<'_> {
+    pub fn has_dry_run(&self) -> bool {
+        self.release >= DRY_RUN_SINCE
+    }
+
+    pub fn can_apply(&self, item: &Item) -> bool {
+        match item.id.group_kind() {
+            _ if item.edit.is_some() => false,
+            // Older servers drop the connection at every apply of one.
+            ("apiregistration.k8s.io", _) => self.release >= 23,
+            _ => self.release >= APPLY_SINCE,
+        }
+    }
+
+    /// Sends `item` in the way `write`. `live` is the object as it was read.
+    pub async fn send(
+        &self,
+        item: &Item<'_>,
+        live: Option<&Value>,
+        write: &Write,
+        mode: Mode<'_>,
+    ) -> Result<Answer, Failure> {
+        let mut body = match write {
+            Write::Merge(patch) => patch.clone(),
+            Write::Apply | Write::Post => item.body(live),
+        };
+        let guard = match mode {
+            Mode::IfAt(version) => Some(version.unwrap_or(NO_VERSION)),
+            Mode::DryRunOfNew => Some(NO_VERSION),
+            Mode::DryRun | Mode::Regardless => None,
+        };
+        if let (Some(version), Write::Apply | Write::Merge(_)) = (guard, write) {
+            body["metadata"]["resourceVersion"] = version.into();
+        }
+        let mut request = match write {
+            Write::Apply => item
+                .request(Method::PATCH)
+                .query("force", "true")
+                .body("application/apply-patch+yaml", as_yaml(&body)),
+            Write::Post => item.request(Method::POST).json(&body),
+            Write::Merge(_) => {
+                item.request(Method::PATCH).body("application/merge-patch+json", body.to_string())
+            }
+        };
+        request = request.query("fieldManager", MANAGER);
+        // For an apply this only adds a second parse, to find duplicate keys that JSON cannot have.
+        if self.release >= STRICT_SINCE && item.edit.is_none() {
+            request = request.query(
+                "fieldValidation",
+                if matches!(write, Write::Apply) { "Ignore" } else { "Strict" },
+            );
+        }
+        if matches!(mode, Mode::DryRun | Mode::DryRunOfNew) {
+            request = request.query("dryRun", "All");
+        }
+        self.answer(item, request).await
+    }
+
+    /// Deletes the incarnation `live`, and no other of the same name.
+    pub async fn delete(
+        &self,
+        item: &Item<'_>,
+        live: &Value,
+        dry_run: bool,
+    ) -> Result<Answer, Failure> {
+        let mut options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            // Jobs would otherwise orphan their pods.
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": live["metadata"]["uid"]},
+        });
+        if item.edit.is_some() {
+            options["preconditions"]["resourceVersion"] =
+                live["metadata"]["resourceVersion"].clone();
+        }
+        let mut request = item.request(Method::DELETE);
+        if dry_run {
+            // The server reads the body's options and then ignores the query's; proxies see the query.
+            options["dryRun"] = json!(["All"]);
+            request = request.query("dryRun", "All");
+        }
+        self.answer(item, request.json(&options)).await
+    }
+
+    /// The live object. Only Kubernetes's own "not found" is taken for absence.
+    pub async fn get(&self, item: &Item<'_>) -> Result<Option<Value>, Failure> {
+        self.client.find(&item.request(Method::GET)).await
+    }
+
+    async fn answer(&self, item: &Item<'_>, request: Request) -> Result<Answer, Failure> {
+        let response = self.client.send(&request.query("timeout", SERVER_TIMEOUT)).await?;
+        if response.is_success() {
+            return self.client.object(&response).map(Ok);
+        }
+        Refusal::new(&response, &item.desired.value, self.client.target()).map(Err)
+    }
+}
+
+/// JSON that a YAML parser reads as the same: it refuses or folds these characters when raw.
+fn as_yaml(body: &Value) -> String {
+    let json = body.to_string();
+    let is_unsafe = |c: char| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
+    if !json.contains(is_unsafe) {
+        return json;
+    }
+    json.chars()
+        .map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+        .collect()
+}

@@ -1,0 +1,163 @@
+//! What every failure carries: a stable cause, what was seen, and what to do about it.
+
+mod cause;
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+pub use cause::{Cause, Stage};
+
+/// How many problems a gathered failure spells out in `msg`. All are in `problems`.
+const SPELLED_OUT: usize = 30;
+
+/// A failure in the operator's terms.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Failure {
+    /// The stable name of what went wrong.
+    pub cause: Cause,
+    /// What was seen. It opens with the thing it is about.
+    pub msg: String,
+    /// What the operator can do.
+    pub fix: String,
+    /// The stage that did not hold, if the failure belongs to one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// What waiting can be expected to do about it.
+    #[serde(skip)]
+    pub outlook: Outlook,
+    /// Further values for the result, such as `file`, `line` or `objects`.
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+/// Whether a failure is worth waiting out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outlook {
+    /// Normal while a cluster starts: try until the deadline.
+    Passing,
+    /// Waiting does not cure it, unless a file or a grant is changing just now: try for a moment.
+    Doubtful,
+    /// Nothing but the operator cures it.
+    Final,
+}
+
+impl Failure {
+    /// A failure that waiting does not cure.
+    pub fn new(cause: Cause, msg: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            cause,
+            msg: msg.into(),
+            fix: fix.into(),
+            stage: None,
+            outlook: Outlook::Final,
+            details: Map::new(),
+        }
+    }
+
+    /// Options that are wrong in themselves or do not go together.
+    pub fn arguments(msg: impl Into<String>) -> Self {
+        let fix = "Correct the task's options. ansible-doc lists them.";
+        Self::new(Cause::InvalidArguments, msg, fix)
+    }
+
+    /// A kubeconfig, or a file that one names, cannot be used as it is.
+    pub fn kubeconfig(msg: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(Cause::InvalidKubeconfig, msg, fix).doubtful()
+    }
+
+    /// A fault of Muster's own.
+    pub fn internal(what: impl fmt::Display) -> Self {
+        let fix = "This is a bug in Muster. Report it with the task that ran.";
+        Self::new(Cause::InternalError, format!("Internal error: {what}"), fix)
+    }
+
+    /// Marks the failure as [`Outlook::Passing`].
+    #[must_use]
+    pub fn passing(mut self) -> Self {
+        self.outlook = Outlook::Passing;
+        self
+    }
+
+    /// Marks the failure as [`Outlook::Doubtful`].
+    #[must_use]
+    pub fn doubtful(mut self) -> Self {
+        self.outlook = Outlook::Doubtful;
+        self
+    }
+
+    /// Names the stage, unless a lower layer already has.
+    #[must_use]
+    pub fn at(mut self, stage: Stage) -> Self {
+        self.stage.get_or_insert(stage);
+        self
+    }
+
+    /// Adds a value to the result.
+    #[must_use]
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.details.insert(key.to_owned(), json!(value));
+        self
+    }
+
+    /// Makes one failure of all the `problems` of a task, or nothing if there are none.
+    ///
+    /// The first of the least curable problems gives the cause, and all are listed in `problems`.
+    pub fn gather(problems: Vec<Self>) -> Result<(), Self> {
+        let Some(worst) = problems.iter().rev().max_by_key(|problem| problem.outlook) else {
+            return Ok(());
+        };
+        let mut all = worst.clone();
+        if problems.len() > 1 {
+            let mut fixes: Vec<&str> = Vec::new();
+            all.msg = format!("{} problems:", problems.len());
+            for problem in problems.iter().take(SPELLED_OUT) {
+                all.msg += &format!("\n- {}", problem.msg);
+                if !fixes.contains(&problem.fix.as_str()) {
+                    fixes.push(&problem.fix);
+                }
+            }
+            if problems.len() > SPELLED_OUT {
+                all.msg += &format!("\n- and {} more, in `problems`", problems.len() - SPELLED_OUT);
+            }
+            all.fix = fixes.join("\n");
+        }
+        Err(all.with("problems", problems))
+    }
+
+    /// The failure as a task's result.
+    pub fn into_result(self) -> Value {
+        let mut result = json!(self);
+        result["failed"] = true.into();
+        result
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.cause, self.msg)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_incurable_problem_leads_and_all_are_listed() {
+        let problems = vec![
+            Failure::new(Cause::NamespaceMissing, "a", "wait").passing(),
+            Failure::new(Cause::InvalidManifest, "b", "edit"),
+            Failure::new(Cause::ImmutableField, "c", "edit"),
+        ];
+        let all = Failure::gather(problems).unwrap_err();
+        assert_eq!((all.cause, all.outlook), (Cause::InvalidManifest, Outlook::Final));
+        assert_eq!(all.msg, "3 problems:\n- a\n- b\n- c");
+        assert_eq!(all.fix, "wait\nedit");
+        assert_eq!(all.details["problems"][2]["cause"], "immutable_field");
+        assert_eq!(Failure::gather(Vec::new()), Ok(()));
+    }
+}

@@ -1,0 +1,7 @@
+//! What every other module builds on.
+
+pub mod failure;
+pub mod object;
+pub mod paths;
+pub mod retry;
+pub mod secret;

@@ -1,0 +1,252 @@
+//! One deadline for a whole task, and the decision to try again, pause or give up.
+//!
+//! A module cannot print while it runs. So a long wait runs in slices: the task pauses, the
+//! controller prints why, and the next slice goes on with the time that is left.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+
+use crate::base::failure::{Cause, Failure, Outlook, Stage};
+
+/// The rest between two tries. It keeps a one-request probe under 20 requests a second.
+pub const POLL: Duration = Duration::from_millis(60);
+/// How long a [`Outlook::Doubtful`] failure is given to go away.
+const DOUBT: Duration = Duration::from_secs(2);
+/// How long a new cause must last before a pause to print it is worth a round trip.
+const NEWS: Duration = Duration::from_secs(1);
+/// The least time that a try gets, so that the last one reports the server and not the deadline.
+/// An API server takes 2 s to say that etcd is down.
+const LEAST_TRY: Duration = Duration::from_secs(3);
+/// How long after the deadline a task may still be finding out why it failed.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Why a task returned before it was done.
+#[derive(Debug)]
+pub enum Stop {
+    /// It failed.
+    Failed(Failure),
+    /// It is still waiting this failure out, and goes on in the next slice.
+    Paused(Failure),
+    /// It has something to write, and another host may be writing.
+    WantsTurn,
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Stop {
+    /// Changes the failure inside, if there is one.
+    #[must_use]
+    pub fn map(self, change: impl FnOnce(Failure) -> Failure) -> Self {
+        match self {
+            Self::Failed(failure) => Self::Failed(change(failure)),
+            Self::Paused(failure) => Self::Paused(change(failure)),
+            Self::WantsTurn => Self::WantsTurn,
+        }
+    }
+}
+
+/// Where in the whole task this run stands.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Slice {
+    /// Seconds that the task has already taken.
+    pub elapsed: f64,
+    /// Seconds of waiting after which to pause, even with nothing new to print.
+    pub length: f64,
+    /// What was last printed.
+    pub shown: Option<(Option<Stage>, Cause)>,
+}
+
+/// The task's time.
+#[derive(Debug)]
+pub struct Clock {
+    started: Instant,
+    timeout: Duration,
+    slice: Option<Slice>,
+    pauses: bool,
+    /// The failure that has been repeating, and since when.
+    streak: Cell<Option<(Streak, Instant)>>,
+    /// When the try that is under way began.
+    tried: Cell<Instant>,
+}
+
+type Streak = (Option<Stage>, Cause, Outlook);
+
+/// Seconds as a duration: nothing if negative, and at most a year so that sums cannot overflow.
+fn seconds(count: f64) -> Duration {
+    Duration::from_secs_f64(count.clamp(0.0, 365.0 * 86_400.0))
+}
+
+impl Clock {
+    /// Starts a clock of `timeout` seconds. Without a `slice` it never pauses.
+    pub fn start(timeout: f64, slice: Option<Slice>) -> Self {
+        Self {
+            started: Instant::now(),
+            timeout: seconds(timeout),
+            slice,
+            pauses: true,
+            streak: Cell::new(None),
+            tried: Cell::new(Instant::now()),
+        }
+    }
+
+    /// How long the task has taken, over all its slices.
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed() + seconds(self.slice.map_or(0.0, |slice| slice.elapsed))
+    }
+
+    /// The time until the deadline.
+    pub fn remaining(&self) -> Duration {
+        self.timeout.saturating_sub(self.elapsed())
+    }
+
+    /// The time to allow one try that would like to have `most`.
+    pub fn limit(&self, most: Duration) -> Duration {
+        most.min(self.remaining().max(LEAST_TRY))
+    }
+
+    /// Whether the deadline is so far past that requests under way must be dropped.
+    ///
+    /// A host that spent its time queueing behind another still gets a try of its own.
+    pub fn overrun(&self) -> bool {
+        self.elapsed() > self.timeout + GRACE && self.started.elapsed() > 2 * LEAST_TRY
+    }
+
+    /// Whether a wait that has been printing is late with its next line.
+    pub fn owes_news(&self) -> bool {
+        let is_late = |slice: Slice| self.started.elapsed() >= seconds(slice.length);
+        self.pauses && self.slice.is_some_and(|slice| slice.shown.is_some() && is_late(slice))
+    }
+
+    /// A clock with the same deadline that never pauses, for one of several waits side by side.
+    #[must_use]
+    pub fn branch(&self) -> Self {
+        Self { streak: Cell::new(None), tried: self.tried.clone(), pauses: false, ..*self }
+    }
+
+    /// Decides what follows `failure`: `Ok` means that the caller should try again.
+    pub fn judge(&self, mut failure: Failure) -> Result<(), Stop> {
+        // A certificate that is not valid yet is worth waiting for if it will be in time.
+        let valid_in = failure.details.get("valid_in").and_then(serde_json::Value::as_f64);
+        if valid_in.is_some_and(|gap| seconds(gap) < self.remaining()) {
+            failure.outlook = Outlook::Passing;
+        }
+        let kind = (failure.stage, failure.cause, failure.outlook);
+        let since = match self.streak.get() {
+            Some((last, since)) if last == kind => since,
+            // Behind a balancer, two incurable causes may take turns.
+            Some(((.., Outlook::Doubtful), since)) if kind.2 == Outlook::Doubtful => since,
+            _ => Instant::now(),
+        };
+        self.streak.set(Some((kind, since)));
+        let try_took = self.tried.replace(Instant::now()).elapsed();
+        // A server that kept one try waiting has lasted long enough, and will do so to the next.
+        let stalled = if failure.stage.is_some_and(|stage| stage <= Stage::Ready) {
+            try_took
+        } else {
+            Duration::ZERO
+        };
+        match failure.outlook {
+            Outlook::Doubtful if since.elapsed() < DOUBT && !self.remaining().is_zero() => Ok(()),
+            Outlook::Doubtful | Outlook::Final => Err(Stop::Failed(failure)),
+            Outlook::Passing if self.remaining().is_zero() => {
+                let stage = failure.stage.map(|stage| format!(" at stage {stage}"));
+                let (waited, stage) = (self.elapsed().as_secs(), stage.unwrap_or_default());
+                failure.msg += &format!(" (Gave up{stage} after {waited} s.)");
+                failure.outlook = Outlook::Final;
+                Err(Stop::Failed(failure))
+            }
+            // A slice that began just before the deadline would overshoot it.
+            Outlook::Passing if !self.pauses || self.remaining() < LEAST_TRY => Ok(()),
+            Outlook::Passing => match self.slice {
+                Some(slice)
+                    if self.started.elapsed() + stalled >= seconds(slice.length)
+                        || (since.elapsed().max(stalled) >= NEWS
+                            && slice.shown != Some((kind.0, kind.1))) =>
+                {
+                    Err(Stop::Paused(failure))
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+
+    /// As [`Self::judge`], but rests for `rest` before the caller tries again.
+    pub async fn bide(&self, failure: Failure, rest: Duration) -> Result<(), Stop> {
+        self.judge(failure)?;
+        tokio::time::sleep(rest.min(self.remaining())).await;
+        Ok(())
+    }
+
+    /// Repeats `attempt` until it works, or until its failure is no longer worth waiting for.
+    pub async fn persist<T>(
+        &self,
+        mut attempt: impl AsyncFnMut() -> Result<T, Failure>,
+    ) -> Result<T, Stop> {
+        loop {
+            match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(failure) => self.bide(failure, POLL).await?,
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refused() -> Failure {
+        Failure::new(Cause::TcpRefused, "refused.", "").at(Stage::Tcp).passing()
+    }
+
+    fn slice(elapsed: f64, length: f64) -> Option<Slice> {
+        Some(Slice { elapsed, length, shown: None })
+    }
+
+    #[test]
+    fn earlier_slices_count_towards_the_deadline() {
+        assert!(Clock::start(60.0, slice(10.0, 600.0)).judge(refused()).is_ok());
+        let Err(Stop::Failed(failure)) = Clock::start(60.0, slice(60.0, 600.0)).judge(refused())
+        else {
+            panic!("the deadline has passed");
+        };
+        assert!(failure.msg.starts_with("refused. (Gave up at stage tcp after 6"));
+    }
+
+    #[test]
+    fn only_a_wait_that_has_printed_owes_another_line() {
+        let shown = Some((None, Cause::TcpRefused));
+        assert!(Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 0.0, shown })).owes_news());
+        assert!(!Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 9.0, shown })).owes_news());
+        assert!(!Clock::start(600.0, slice(0.0, 0.0)).owes_news());
+    }
+
+    #[test]
+    fn a_stalled_try_is_news_at_once() {
+        let clock = Clock::start(600.0, slice(0.0, 600.0));
+        clock.tried.set(Instant::now() - NEWS);
+        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
+    }
+
+    #[test]
+    fn incurable_causes_that_take_turns_still_end_the_wait() {
+        let clock = Clock::start(600.0, None);
+        let other = (Some(Stage::Tls), Cause::TlsStaleCa, Outlook::Doubtful);
+        clock.streak.set(Some((other, Instant::now() - DOUBT)));
+        assert!(matches!(clock.judge(refused().doubtful()), Err(Stop::Failed(_))));
+    }
+
+    #[test]
+    fn only_a_passing_failure_pauses() {
+        let clock = Clock::start(600.0, slice(0.0, 0.0));
+        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
+        assert!(clock.judge(refused().doubtful()).is_ok());
+        assert!(matches!(clock.judge(Failure::arguments("")), Err(Stop::Failed(_))));
+    }
+}

@@ -1,0 +1,14 @@
+//! A cluster as tasks use it: a session with a ready server, its kinds, and its objects.
+
+pub mod discovery;
+pub mod etcd;
+mod health;
+mod peer;
+mod query;
+mod root_cause;
+mod session;
+mod stage_log;
+
+pub use peer::{Peer, names_a_cluster};
+pub use session::Session;
+pub use stage_log::Log;

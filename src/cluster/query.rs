@@ -1,0 +1,94 @@
+//! Reading a collection page by page.
+
+use http::Method;
+use serde_json::Value;
+
+use super::discovery::Resource;
+use crate::base::failure::Failure;
+use crate::base::object::Fields;
+use crate::client::{Client, Request};
+
+/// How many objects one page asks for, as in kubectl.
+const PAGE: &str = "500";
+
+/// Some objects of one kind.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// Their kind.
+    pub resource: Resource,
+    /// `None` for all namespaces.
+    pub namespace: Option<String>,
+    /// Label selectors, which must all match.
+    pub labels: Vec<String>,
+    /// Field selectors, which must all match.
+    pub fields: Vec<String>,
+}
+
+impl Query {
+    /// Every object of a kind in `namespace`, which a kind of the whole cluster ignores.
+    pub fn new(resource: Resource, namespace: Option<&str>) -> Self {
+        let namespace = namespace.filter(|_| resource.namespaced).map(String::from);
+        Self { resource, namespace, labels: Vec::new(), fields: Vec::new() }
+    }
+
+    /// Narrows the query to one name.
+    #[must_use]
+    pub fn named(mut self, name: &str) -> Self {
+        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        self.fields.push(format!("metadata.name={escaped}"));
+        self
+    }
+
+    /// The request for the collection, with the selectors.
+    pub fn request(&self) -> Request {
+        let request = self.resource.request(Method::GET, self.namespace.as_deref(), None);
+        let selectors = [("labelSelector", &self.labels), ("fieldSelector", &self.fields)];
+        let given = selectors.into_iter().filter(|(_, terms)| !terms.is_empty());
+        given.fold(request, |request, (key, terms)| request.query(key, terms.join(",")))
+    }
+
+    /// The object called `name`, if there is one. The selectors play no part.
+    pub async fn get(&self, client: &Client, name: &str) -> Result<Option<Value>, Failure> {
+        client
+            .find(&self.resource.request(Method::GET, self.namespace.as_deref(), Some(name)))
+            .await
+    }
+
+    /// What `keep` makes of each object, and the version from which to watch them.
+    ///
+    /// Only one page is held at a time. The pages are all of one moment.
+    pub async fn list<T>(
+        &self,
+        client: &Client,
+        mut keep: impl FnMut(Value) -> Option<T>,
+    ) -> Result<(Vec<T>, String), Failure> {
+        let (mut kept, mut token, mut paged) = (Vec::new(), String::new(), true);
+        loop {
+            let mut request = self.request();
+            if paged {
+                request = request.query("limit", PAGE);
+            }
+            if !token.is_empty() {
+                request = request.query("continue", &token);
+            }
+            let response = client.send(&request).await?;
+            // That moment has been compacted away. Paging again might lose the same race.
+            if response.code == 410 && paged {
+                (kept, token, paged) = (Vec::new(), String::new(), false);
+                continue;
+            }
+            let mut page = client.object(&response)?;
+            let items = page["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
+            kept.extend(items.into_iter().filter(Value::is_object).filter_map(|mut item| {
+                // The server leaves these out of the items of built-in kinds.
+                item["apiVersion"] = self.resource.api_version.as_str().into();
+                item["kind"] = self.resource.kind.as_str().into();
+                keep(item)
+            }));
+            token = page.text("/metadata/continue").to_owned();
+            if token.is_empty() {
+                return Ok((kept, page.text("/metadata/resourceVersion").to_owned()));
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Keeps a connection to a ready API server, and runs work on it until the work is done.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant, SystemTime};
+
+use tokio::time::sleep;
+use url::Url;
+
+use super::{Log, Peer, health};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::retry::{Clock, POLL, Stop};
+use crate::client::Client;
+use crate::client::diagnosis::answer;
+use crate::cluster::etcd;
+use crate::cluster::root_cause::Inquiry;
+use crate::kubeconfig::{Options, Target};
+
+/// What one look-up, connection, handshake or probe may take.
+const STEP_LIMIT: Duration = Duration::from_secs(5);
+/// How long to stay with a server that is not ready. A balancer may have a better one.
+const LOYALTY: Duration = Duration::from_secs(1);
+/// The longest rest between tries, however many requests a try takes.
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// How often the server's health is asked for while work is under way.
+const HEARTBEAT: Duration = Duration::from_secs(2);
+/// A look-up or connection that takes longer than this is looked into.
+const SUSPICIOUS: Duration = Duration::from_secs(1);
+
+/// A task's connection.
+pub struct Session<'a> {
+    peer: Peer<'a>,
+    clock: &'a Clock,
+    /// The server to use instead of the one that the options lead to.
+    pub server: Option<Url>,
+    /// The stages that hold.
+    pub log: Rc<Log>,
+    /// The failure that is being waited out.
+    pub waiting_for: Rc<RefCell<Option<Failure>>>,
+    /// A search domain that slowed the look-up down without stopping it.
+    slow_search: Option<Failure>,
+    client: Option<Client>,
+    inquiry: Option<Inquiry>,
+    dialled: Option<Instant>,
+    ready: bool,
+}
+
+impl<'a> Session<'a> {
+    /// A session that has not read or dialled anything yet.
+    pub fn new(options: &'a Options, clock: &'a Clock) -> Self {
+        Self::with(Peer::ApiServer(options), clock)
+    }
+
+    /// As [`Self::new`], for any kind of server.
+    pub fn with(peer: Peer<'a>, clock: &'a Clock) -> Self {
+        Self {
+            peer,
+            clock,
+            server: None,
+            log: Rc::default(),
+            waiting_for: Rc::default(),
+            slow_search: None,
+            client: None,
+            inquiry: None,
+            dialled: None,
+            ready: false,
+        }
+    }
+
+    /// The server and credentials last used.
+    pub fn target(&self) -> Option<&Target> {
+        self.client.as_ref().map(Client::target)
+    }
+
+    /// The connection, for single questions once [`Self::reach`] has succeeded.
+    pub fn client(&self) -> Option<&Client> {
+        self.client.as_ref()
+    }
+
+    /// What is amiss, though the server was reached.
+    pub async fn warnings(&self) -> Vec<Failure> {
+        let self_dial = match (self.peer, &self.client) {
+            (Peer::Etcd(_), Some(client)) if self.ready => etcd::self_dial(client).await,
+            _ => None,
+        };
+        self.slow_search.iter().cloned().chain(self_dial).collect()
+    }
+
+    /// Runs `attempt` against a ready server, again and again while its failure may pass.
+    ///
+    /// An attempt is dropped where it stands if the server falls ill or the time runs out.
+    pub async fn persist<T>(
+        &mut self,
+        attempt: impl AsyncFnMut(&Client) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        self.persist_from(Stage::Ready, attempt).await
+    }
+
+    /// As [`Self::persist`], but the server need only get as far as `last`.
+    pub async fn persist_from<T>(
+        &mut self,
+        last: Stage,
+        mut attempt: impl AsyncFnMut(&Client) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let clock = self.clock;
+        loop {
+            let previous = self.waiting_for.borrow().clone();
+            let outcome = tokio::select! {
+                biased;
+                reached = self.reach(last) => reached.map_err(Stop::from),
+                // A try that the deadline cuts short has nothing better to say than the last one.
+                failure = at_deadline(clock, previous) => Err(failure.into()),
+            };
+            let outcome = match outcome.map(|()| self.client.as_ref()) {
+                Ok(Some(client)) => tokio::select! {
+                    biased;
+                    outcome = attempt(client) => outcome,
+                    failure = watch_over(client, clock) => Err(failure.into()),
+                },
+                Ok(None) => Err(Failure::internal("there is no client").into()),
+                Err(stop) => Err(stop),
+            };
+            match outcome {
+                Err(Stop::Failed(failure)) => self.recover(failure).await?,
+                done => return done,
+            }
+        }
+    }
+
+    /// Tries once to climb from the kubeconfig to `last`, or to `ready` if that comes first.
+    pub async fn reach(&mut self, last: Stage) -> Result<(), Failure> {
+        let peer = self.peer;
+        self.try_reach(last).await.map_err(|failure| peer.reword(failure))
+    }
+
+    async fn try_reach(&mut self, last: Stage) -> Result<(), Failure> {
+        // The installer may write or replace the kubeconfig at any time.
+        let waiting_since = SystemTime::now() - self.clock.elapsed();
+        let target = self.peer.target(self.server.as_ref(), waiting_since)?;
+        let client = match &mut self.client {
+            Some(client) if *client.target() == target => client,
+            client => {
+                (self.dialled, self.ready) = (None, false);
+                client.insert(Client::new(target).await?)
+            }
+        };
+        if self.ready {
+            return Ok(());
+        }
+        // kube_doctor, which reads the kubeconfig itself, reports the hostname apart.
+        let asks_hostname = matches!(self.peer, Peer::ApiServer(_));
+        let inquiry = Inquiry::current(&mut self.inquiry, client.target(), asks_hostname);
+        let (started, was_slow) = (Instant::now(), Cell::new(false));
+        let witness = |stage, seen| {
+            was_slow.update(|slow| slow || (stage == Stage::Dns && started.elapsed() > SUSPICIOUS));
+            self.log.pass(stage, seen, self.clock.elapsed());
+        };
+        let climb = async {
+            if self.dialled.is_none_or(|moment| moment.elapsed() > LOYALTY) {
+                self.dialled = None;
+                tokio::select! {
+                    biased;
+                    dialled = client.dial(last, self.clock.limit(STEP_LIMIT), witness) => dialled?,
+                    misled = when_misled(inquiry) => return Ok(Some(misled)),
+                }
+                self.dialled = Some(Instant::now());
+            }
+            if last >= Stage::Ready {
+                witness(Stage::Ready, self.peer.probe(client, self.clock.limit(STEP_LIMIT)).await?);
+            }
+            Ok(None)
+        };
+        match climb.await {
+            Ok(None) if was_slow.get() => self.slow_search = inquiry.delay().await,
+            Ok(None) => {}
+            Ok(Some(misled)) => return Err(misled),
+            Err(symptom) => return Err(inquiry.deepen(symptom).await),
+        }
+        self.ready = true;
+        Ok(())
+    }
+
+    /// Falls back to the stage that `failure` is about, and rests if it is worth another try.
+    async fn recover(&mut self, failure: Failure) -> Result<(), Stop> {
+        if let Some(stage) = failure.stage {
+            self.log.fall_back(stage);
+            self.ready &= stage > Stage::Ready;
+            if stage < Stage::Ready || failure.cause == Cause::ConnectionClosed {
+                self.dialled = None;
+            }
+        }
+        self.waiting_for.replace(Some(failure.clone()));
+        let requests = self.client.as_ref().map_or(0, Client::take_count);
+        self.clock.bide(failure, (POLL * requests.max(1)).min(LONGEST_REST)).await
+    }
+}
+
+/// Returns if a connection is slow because a wildcard has led it astray, perhaps to nowhere.
+async fn when_misled(inquiry: &Inquiry) -> Failure {
+    sleep(SUSPICIOUS).await;
+    match inquiry.capture().await {
+        Some(shadow) if shadow.is_certain => shadow.failure,
+        _ => std::future::pending().await,
+    }
+}
+
+async fn at_deadline(clock: &Clock, previous: Option<Failure>) -> Failure {
+    let Some(previous) = previous else { return std::future::pending().await };
+    sleep(clock.remaining()).await;
+    previous
+}
+
+/// Returns when waiting for the requests under way has become pointless.
+///
+/// Without etcd a request hangs for half a minute and then does not mention etcd; /readyz does.
+async fn watch_over(client: &Client, clock: &Clock) -> Failure {
+    let mut was_ill = false;
+    loop {
+        sleep(HEARTBEAT).await;
+        match health::probe(client, STEP_LIMIT).await {
+            Err(failure) if was_ill || clock.remaining().is_zero() || clock.owes_news() => {
+                return failure;
+            }
+            health => was_ill = health.is_err(),
+        }
+        if clock.overrun() {
+            let msg = format!(
+                "The timeout ran out with requests to {} still under way.",
+                client.target().address()
+            );
+            let fix =
+                "Raise timeout, or find what makes the server slow: its load, etcd or a webhook."
+                    .to_owned();
+            return Failure { fix, ..answer::not_ready(msg).passing() };
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Which objects a call means, read as `oc get` reads them.
+
+use serde_json::Value;
+
+use super::answer;
+use super::cluster::Cluster;
+use super::legacy;
+use crate::base::failure::{Cause, Failure};
+use crate::base::retry::Stop;
+use crate::cluster::discovery::{self, Query, Resource};
+
+#[derive(Clone, Default)]
+pub struct Pick {
+    /// One kind or several, by any of their names.
+    pub kind: String,
+    /// `None` for the context's.
+    pub namespace: Option<String>,
+    pub all_namespaces: bool,
+    pub name: Option<String>,
+    pub selector: Option<String>,
+    pub field_selector: Option<String>,
+}
+
+impl Pick {
+    pub fn new(kind: &str, namespace: Option<String>, name: Option<String>) -> Self {
+        Self { kind: kind.to_owned(), namespace, name, ..Self::default() }
+    }
+
+    /// The `oc` line that would do `verb` to these objects.
+    pub fn command(&self, verb: &str) -> String {
+        let words = [
+            self.name.clone(),
+            self.selector.as_ref().map(|selector| format!("--selector={selector}")),
+            self.field_selector.as_ref().map(|selector| format!("--field-selector={selector}")),
+            (verb == "get").then(|| "-o json".to_owned()),
+            match self.all_namespaces {
+                true => Some("--all-namespaces".to_owned()),
+                false => self.namespace.as_ref().map(|namespace| format!("-n {namespace}")),
+            },
+        ];
+        words
+            .into_iter()
+            .flatten()
+            .fold(format!("oc {verb} {}", self.kind), |line, word| line + " " + &word)
+    }
+
+    /// Its kinds on this server. Unless `strict`, those that the server lacks are left out.
+    pub async fn resources(
+        &self,
+        cluster: &Cluster<'_>,
+        strict: bool,
+    ) -> Result<Vec<Resource>, Failure> {
+        let mut resources = Vec::new();
+        for (kind, is_required) in legacy::kinds(&self.kind) {
+            match discovery::find(cluster.client, kind, None).await {
+                Ok(resource) if resources.contains(&resource) => {}
+                Ok(resource) => resources.push(resource),
+                Err(failure) if failure.cause != Cause::ApiMissing => return Err(failure),
+                // On a ready server, a question about an unknown kind is answered and not waited out.
+                Err(failure) if strict && is_required => return Err(failure.doubtful()),
+                Err(failure) if failure != discovery::missing(kind) => {
+                    cluster.journal.warn(failure.msg)
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(resources)
+    }
+
+    pub async fn find(
+        &self,
+        cluster: &Cluster<'_>,
+        resources: &[Resource],
+    ) -> Result<Vec<Value>, Failure> {
+        let namespace =
+            self.namespace.as_deref().unwrap_or(cluster.client.target().default_namespace());
+        let mut found = Vec::new();
+        for resource in resources {
+            let query = Query {
+                labels: Vec::from_iter(self.selector.clone()),
+                fields: Vec::from_iter(self.field_selector.clone()),
+                ..Query::new(resource.clone(), (!self.all_namespaces).then_some(namespace))
+            };
+            match &self.name {
+                Some(name) if !self.all_namespaces => {
+                    found.extend(query.get(cluster.client, name).await?)
+                }
+                Some(name) => found.extend(query.named(name).list(cluster.client, Some).await?.0),
+                None => found.extend(query.list(cluster.client, Some).await?.0),
+            }
+        }
+        Ok(found)
+    }
+
+    /// The `module_results` for what was `found`.
+    pub fn answer(&self, resources: &[Resource], found: Vec<Value>) -> Value {
+        let command = self.command("get");
+        match (&self.name, resources) {
+            (Some(name), [resource, ..]) if found.is_empty() => {
+                answer::missing(&command, resource, name)
+            }
+            (Some(_), [] | [_]) if found.len() == 1 => answer::found(&command, found),
+            _ => answer::listed(&command, found),
+        }
+    }
+
+    pub async fn read(&self, cluster: &Cluster<'_>) -> Result<Value, Failure> {
+        let resources = self.resources(cluster, true).await?;
+        Ok(self.answer(&resources, self.find(cluster, &resources).await?))
+    }
+
+    pub async fn delete(&self, cluster: &Cluster<'_>) -> Result<Value, Stop> {
+        cluster
+            .delete(async { self.find(cluster, &self.resources(cluster, false).await?).await })
+            .await?;
+        Ok(answer::done(&self.command("delete")))
+    }
+}

@@ -1,0 +1,63 @@
+//! A host's own name, and the kubelet that read it.
+
+mod cloud_init;
+mod files;
+mod hosts_file;
+mod joined;
+mod kubelet;
+mod lasting;
+mod rename;
+mod stale;
+mod system;
+
+pub use files::Edit;
+pub use rename::{Rename, lock};
+pub use stale::{Kubelets, Stale};
+pub use system::{fqdn, is_local, running_name};
+
+use crate::base::failure::{Cause, Failure};
+use crate::host::names::{self, Form, Wish};
+
+/// What is wrong with this host's name, or with a kubelet's idea of it. Nothing is changed.
+pub async fn findings() -> Vec<Failure> {
+    let hostname = running_name();
+    let kubelets = Kubelets::survey(&hostname).await;
+    // A kubelet that is told its name never looks at the host's.
+    let invalid = check(&hostname).err().filter(|_| !kubelets.are_told_a_valid_name());
+    let stale = kubelets.stale(&names::as_kubelet_reads(&hostname));
+    invalid.into_iter().chain(stale.iter().map(Stale::failure)).collect()
+}
+
+/// The Node name that a kubelet would make of `hostname`, or why Kubernetes would reject it.
+pub fn check(hostname: &str) -> Result<String, Failure> {
+    let name = names::as_kubelet_reads(hostname);
+    let Err(why) = names::check(&name) else { return Ok(name) };
+    let mend = |form| Wish { name: Some(hostname.into()), form, ..Wish::default() }.node_name();
+    let valid = mend(Form::AsGiven).or_else(|_| mend(Form::Short)).ok();
+    let msg = format!(
+        "The hostname {hostname:?} is not a valid Node name, because {why}. The kubelet names \
+         static pods after the host, so it rejects them all and no API server starts here."
+    );
+    let fix = format!(
+        "Rename the host to {} with muster.cluster.kube_hostname, and restart the kubelet.",
+        valid.as_deref().unwrap_or("a name of your choice")
+    );
+    Err(Failure::new(Cause::HostnameInvalid, msg, fix).with("node_name", valid))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capitals_pass_because_the_kubelet_lowers_them() {
+        assert_eq!(check("Node-A").unwrap(), "node-a");
+    }
+
+    #[test]
+    fn a_rejected_name_comes_with_the_valid_one() {
+        assert_eq!(check("vm_1").unwrap_err().details["node_name"], "vm-1");
+        assert_eq!(check(&format!("n.{}", "d".repeat(62))).unwrap_err().details["node_name"], "n");
+        assert!(check(&"n".repeat(64)).unwrap_err().details["node_name"].is_null());
+    }
+}

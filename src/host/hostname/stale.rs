@@ -1,0 +1,172 @@
+//! The name under which each kubelet runs. It reads the hostname once, and tells nobody.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::kubelet::Kubelet;
+use super::system::{self, Systemd};
+use super::{joined, lasting};
+use crate::base::failure::{Cause, Failure};
+use crate::host::names::{self, as_kubelet_reads};
+
+/// What was known before a rename. /run is emptied at boot, as the processes are.
+const NOTES: &str = "/run/muster-kubelets.json";
+/// /proc gives times in hundredths of a second.
+const CLOCK_ERROR: Duration = Duration::from_millis(50);
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    pid: u32,
+    ticks: u64,
+    /// The host's name when the process started, unless all we know is that it was another.
+    hostname: Option<String>,
+}
+
+/// The running kubelets, each with the hostname that it started under.
+pub struct Kubelets(Vec<(Kubelet, Option<String>)>);
+
+/// A kubelet that has not taken up the host's name.
+pub struct Stale {
+    kubelet: Kubelet,
+    /// The name that it has instead, if that is known.
+    name: Option<String>,
+    wanted: String,
+}
+
+impl Kubelets {
+    /// Looks at the kubelets of a host that is called `hostname` now.
+    pub async fn survey(hostname: &str) -> Self {
+        let notes = fs::read(NOTES).ok().and_then(|text| serde_json::from_slice(&text).ok());
+        let notes: Vec<Note> = notes.unwrap_or_default();
+        let (mut found, hostname) = (Vec::new(), as_kubelet_reads(hostname));
+        for kubelet in Kubelet::running() {
+            let is_about = |note: &&Note| (note.pid, note.ticks) == (kubelet.pid, kubelet.ticks);
+            let at_start = match notes.iter().find(is_about) {
+                Some(note) => note.hostname.clone(),
+                None => hostname_at_start(&kubelet, &hostname).await,
+            };
+            found.push((kubelet, at_start));
+        }
+        Self(found)
+    }
+
+    /// Notes what is known, which a rename is about to make unknowable.
+    pub fn remember(&self) -> std::io::Result<()> {
+        let note = |(kubelet, hostname): &(Kubelet, Option<String>)| Note {
+            pid: kubelet.pid,
+            ticks: kubelet.ticks,
+            hostname: hostname.clone(),
+        };
+        let notes: Vec<Note> = self.0.iter().map(note).collect();
+        if notes.is_empty() { Ok(()) } else { fs::write(NOTES, serde_json::to_vec(&notes)?) }
+    }
+
+    /// Carries over what was known of the `restarted` to successors that are told the same name.
+    #[must_use]
+    pub fn after(mut self, restarted: &[Stale]) -> Self {
+        for (kubelet, at_start) in &mut self.0 {
+            let told = kubelet.told_name().map(as_kubelet_reads);
+            if told.is_some() && restarted.iter().any(|stale| stale.name == told) {
+                *at_start = told;
+            }
+        }
+        self
+    }
+
+    /// Those that run under an earlier name than `wanted`.
+    pub fn stale(&self, wanted: &str) -> Vec<Stale> {
+        let judge = |(kubelet, at_start): &(Kubelet, Option<String>)| {
+            let name = match kubelet.told_name().map(as_kubelet_reads) {
+                // A valid name that was never the host's is somebody's choice.
+                Some(told) if names::check(&told).is_ok() && at_start.as_ref() != Some(&told) => {
+                    return None;
+                }
+                Some(told) => Some(told),
+                None => at_start.clone(),
+            };
+            let differs = name.as_deref() != Some(wanted);
+            differs.then(|| Stale { kubelet: kubelet.clone(), name, wanted: wanted.to_owned() })
+        };
+        self.0.iter().filter_map(judge).collect()
+    }
+
+    /// The name that a kubelet's command line gives it.
+    pub fn told_name(&self) -> Option<&str> {
+        self.0.iter().find_map(|(kubelet, _)| kubelet.told_name())
+    }
+
+    pub(super) fn are_told_a_valid_name(&self) -> bool {
+        self.told_name().is_some_and(|name| names::check(&as_kubelet_reads(name)).is_ok())
+    }
+
+    pub(super) fn kubeconfigs(&self) -> Vec<PathBuf> {
+        self.0.iter().filter_map(|(kubelet, _)| kubelet.kubeconfig()).collect()
+    }
+}
+
+/// The name of a host, now `hostname`, that somebody else may have renamed since `kubelet` started.
+async fn hostname_at_start(kubelet: &Kubelet, hostname: &str) -> Option<String> {
+    let Some(started) = kubelet.started() else { return Some(hostname.to_owned()) };
+    if let Some(logged) = logged_hostname(kubelet, started).await {
+        return Some(logged);
+    }
+    let written = Path::new(lasting::HOSTNAME).metadata().and_then(|file| file.modified());
+    if !written.is_ok_and(|written| (started + CLOCK_ERROR..SystemTime::now()).contains(&written)) {
+        return Some(hostname.to_owned());
+    }
+    // The file may have been written again with the same name, which a Node's credential shows.
+    joined::credential(kubelet.kubeconfig().as_slice()).and_then(|credential| credential.node)
+}
+
+/// The hostname with which the journal stamped the kubelet's first words.
+async fn logged_hostname(kubelet: &Kubelet, started: SystemTime) -> Option<String> {
+    if Systemd::find() != Systemd::Ours {
+        return None;
+    }
+    let start = started.duration_since(UNIX_EPOCH).ok()?.as_secs();
+    let (since, until) = (format!("--since=@{}", start - 1), format!("--until=@{}", start + 30));
+    let arguments = ["--boot", "--output=json", &since, &until, &format!("_PID={}", kubelet.pid)];
+    let entries = system::run("journalctl", &arguments, system::QUESTION).await.ok()?;
+    let first = entries.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())?;
+    first["_HOSTNAME"].as_str().map(as_kubelet_reads)
+}
+
+impl Stale {
+    /// What the operator is told.
+    pub fn failure(&self) -> Failure {
+        let Self { kubelet: Kubelet { pid, service, .. }, wanted, .. } = self;
+        let restart = format!("restart the service {service}, or set restart_kubelet: true.");
+        let (seen, fix) = match (&self.name, self.kubelet.told_name()) {
+            (_, Some(told)) => (
+                format!("is told by its command line to run as {told}"),
+                format!("Change its --hostname-override (k3s: --node-name), then {restart}"),
+            ),
+            (Some(name), None) => (
+                format!("read the hostname once, at its start, and still runs as {name}"),
+                format!("To make it read the name again, {restart}"),
+            ),
+            (None, None) => (
+                "started before /etc/hostname was last written, so it seems to run under an \
+                 earlier name"
+                    .to_owned(),
+                format!("To make it read the name again, {restart}"),
+            ),
+        };
+        let msg = format!("The kubelet (pid {pid}) {seen}, not as {wanted}.");
+        Failure::new(Cause::KubeletStaleName, msg, fix).with("kubelet_name", &self.name)
+    }
+
+    /// Restarts the kubelet.
+    pub async fn restart(&self) -> Result<(), Failure> {
+        self.kubelet.restart().await.map_err(|why| {
+            let mut failure = self.failure();
+            failure.msg += &format!(" It could not be restarted: {why}.");
+            failure.fix = "Restart it in the way that it was started.".into();
+            failure
+        })
+    }
+}

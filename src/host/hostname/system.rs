@@ -1,0 +1,93 @@
+//! What the kernel, the resolver and systemd say, and the programs that ask them.
+
+use std::fs;
+use std::net::{IpAddr, UdpSocket};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::host::names;
+
+/// How long a program that only answers a question may take.
+pub const QUESTION: Duration = Duration::from_secs(4);
+
+/// The name that the kernel has now.
+pub fn running_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// Whether `address` is one of this host's.
+pub fn is_local(address: IpAddr) -> bool {
+    // The route to one's own address starts from it. Unlike binding, this is not fooled by the
+    // ip_nonlocal_bind that balancers set, and connecting a UDP socket sends nothing.
+    let any = if address.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" };
+    let source = || {
+        let socket = UdpSocket::bind(any)?;
+        socket.connect((address, 9))?;
+        socket.local_addr()
+    };
+    address.is_loopback() || source().is_ok_and(|source| source.ip() == address)
+}
+
+/// The names that the resolver gives for `name`. There are none if it does not know it.
+pub async fn resolve(name: &str) -> Vec<String> {
+    let answer = run("getent", &["hosts", name], QUESTION).await.unwrap_or_default();
+    answer.lines().flat_map(|line| line.split_whitespace().skip(1)).map(String::from).collect()
+}
+
+/// The host's name with its domain, as far as the resolver knows one.
+pub async fn fqdn(name: &str) -> String {
+    let known = if name.contains('.') { Vec::new() } else { resolve(name).await };
+    let dotted = known.into_iter().find(|name| name.contains('.') && !names::is_localhost(name));
+    dotted.unwrap_or_else(|| name.to_owned())
+}
+
+/// Whom `hostnamectl` and `systemctl` would reach from here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Systemd {
+    /// The systemd that runs this host.
+    Ours,
+    /// One outside our namespaces, whose name and services are another host's.
+    Foreign,
+    /// Nobody.
+    Absent,
+}
+
+impl Systemd {
+    pub fn find() -> Self {
+        let identity = |path: &str| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+        let shared = |part: &str| {
+            let first = identity(&format!("/proc/1/{part}"));
+            first.is_some() && first == identity(&format!("/proc/self/{part}"))
+        };
+        let is_first = fs::read("/proc/1/comm").is_ok_and(|name| name == b"systemd\n");
+        if is_first && shared("ns/uts") && shared("root/etc") {
+            Self::Ours
+        } else if Path::new("/run/systemd/private").exists() {
+            Self::Foreign
+        } else {
+            Self::Absent
+        }
+    }
+}
+
+/// Runs a program and gives its output, or a sentence on why it failed.
+pub async fn run(program: &str, arguments: &[&str], limit: Duration) -> Result<String, String> {
+    let mut command = tokio::process::Command::new(program);
+    // sudo and sshd may leave the administrator's directories out.
+    let path = std::env::var("PATH").unwrap_or_default() + ":/usr/sbin:/usr/bin:/sbin:/bin";
+    command.args(arguments).env("PATH", path.trim_start_matches(':'));
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
+    let why = match tokio::time::timeout(limit, output).await {
+        Ok(Ok(output)) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        Ok(Ok(output)) => {
+            format!("{} ({})", String::from_utf8_lossy(&output.stderr).trim(), output.status)
+        }
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("no answer in {} s", limit.as_secs()),
+    };
+    Err(format!("`{program} {}` failed: {why}", arguments.join(" ")))
+}

@@ -1,0 +1,5 @@
+//! The machine that a task runs on: its name, its kubelet and its resolver.
+
+pub mod hostname;
+pub mod names;
+pub mod resolver;

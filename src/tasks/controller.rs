@@ -1,0 +1,37 @@
+//! Functions that run in the controller's own process, for filters, tests and the inventory.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::base::failure::Failure;
+use crate::host::names::{self, Wish};
+use crate::inventory::{installer, live, rke};
+
+/// Runs the function `name` on a JSON request, if there is such a function.
+pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
+    Some(match name {
+        "is_node_name" => answer(request, |name: String| Ok(names::check(&name).is_ok())),
+        "node_name" => answer(request, |wish: Wish| wish.node_name()),
+        "node_names" => answer(request, |wishes: Vec<Value>| {
+            let name = |wish| serde_json::from_value::<Wish>(wish).ok()?.node_name().ok();
+            Ok(wishes.into_iter().map(name).collect::<Vec<_>>())
+        }),
+        "inventory_rke" => answer(request, rke::load),
+        "inventory_live" => answer(request, live::load),
+        "inventory_classify" => answer(request, |groups| Ok(installer::classify(&groups))),
+        "inventory_review" => answer(request, installer::review),
+        "read_manifests" => crate::manifest::read_each(request),
+        _ => return None,
+    })
+}
+
+fn answer<In: DeserializeOwned, Out: Serialize>(
+    request: &str,
+    function: impl FnOnce(In) -> Result<Out, Failure>,
+) -> Result<Value, Failure> {
+    let request =
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request))
+            .map_err(|error| Failure::arguments(format!("{error}.")))?;
+    Ok(json!({"value": function(request)?}))
+}

@@ -1,0 +1,171 @@
+//! Keeps up with one goal: a list, and then a watch from that list's version.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::goal::{Goal, Members, Seen, Sightings, Until};
+use super::rules::Progress;
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::{Fields, Id};
+use crate::client::{Client, MOST_REPLY_BYTES, Request};
+use crate::cluster::discovery;
+use crate::cluster::discovery::Resource;
+use crate::yaml::json;
+
+/// The rest before looking again where a watch is not to be had, or has ended.
+const REST: Duration = Duration::from_millis(200);
+
+pub struct Tracker {
+    pub goal: Goal,
+    sightings: RefCell<Sightings>,
+    /// How many of the sightings are ready, and how many have lost the goal.
+    tally: Cell<(usize, usize)>,
+    /// The version of the latest list.
+    version: RefCell<Option<String>>,
+    /// The user may get the named objects, and may not list them.
+    get_only: Cell<bool>,
+}
+
+impl Tracker {
+    pub fn new(goal: Goal) -> Self {
+        let (sightings, tally, version, get_only) = Default::default();
+        Self { goal, sightings, tally, version, get_only }
+    }
+
+    pub fn count(&self) -> usize {
+        self.sightings.borrow().len()
+    }
+
+    pub fn holds(&self) -> bool {
+        self.tally.get().0 >= self.goal.needs(self.count())
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.tally.get().1 > 0
+    }
+
+    pub fn obstacles(&self) -> Vec<Seen> {
+        if self.holds() { Vec::new() } else { self.goal.obstacles(&self.sightings.borrow()) }
+    }
+
+    /// Reads the objects as they are now.
+    pub async fn survey(&self, client: &Client) -> Result<(), Failure> {
+        // A finished Job stays finished, though ttlSecondsAfterFinished may remove it at once.
+        let Goal { query, members, until } = &self.goal;
+        let is_job = (query.resource.group(), query.resource.kind.as_str()) == ("batch", "Job");
+        if is_job && matches!(members, Members::Named(_)) && *until != Until::Gone && self.holds() {
+            return Ok(());
+        }
+        let (found, version) = match self.read(client).await {
+            Err(_) if self.goal.until == Until::Gone && self.kind_is_gone(client).await => {
+                (Vec::new(), None)
+            }
+            outcome => outcome?,
+        };
+        self.sightings.take();
+        self.tally.take();
+        self.version.replace(version);
+        found.into_iter().for_each(|seen| self.record(seen.key(), Some(seen)));
+        Ok(())
+    }
+
+    /// Follows changes, and returns `true` once the goal holds. Otherwise it is time for a survey,
+    /// which is also what reports any fault: the watch only saves the time between surveys.
+    pub async fn follow(&self, client: &Client) -> bool {
+        if self.watch(client).await.is_none() {
+            tokio::time::sleep(REST).await;
+        }
+        self.holds()
+    }
+
+    async fn read(&self, client: &Client) -> Result<(Vec<Seen>, Option<String>), Failure> {
+        let Goal { query, members, .. } = &self.goal;
+        let names = match members {
+            Members::Named(names) => Some(names),
+            _ => None,
+        };
+        if !self.get_only.get() {
+            match query.list(client, |object| self.goal.see(&object)).await {
+                Err(failure) if failure.cause == Cause::Forbidden && names.is_some() => {
+                    self.get_only.set(true)
+                }
+                outcome => return outcome.map(|(found, version)| (found, Some(version))),
+            }
+        }
+        let mut found = Vec::new();
+        for name in names.into_iter().flat_map(|names| names.keys()) {
+            // A starting server forbids everything, so a refused `get` says nothing about `list`.
+            let object = query.get(client, name).await.inspect_err(|_| self.get_only.set(false))?;
+            found.extend(object.and_then(|object| self.goal.see(&object)));
+        }
+        Ok((found, None))
+    }
+
+    /// Whether the objects' definition has been deleted, and they with it.
+    async fn kind_is_gone(&self, client: &Client) -> bool {
+        let resource = &self.goal.query.resource;
+        let served = discovery::resources(client, &resource.api_version).await;
+        let lacks = |served: Option<Vec<_>>| {
+            !served.iter().flatten().any(|it: &Resource| it.plural == resource.plural)
+        };
+        served.is_ok_and(lacks) && is_ready(client).await
+    }
+
+    /// `Some` once the goal is met or lost.
+    async fn watch(&self, client: &Client) -> Option<()> {
+        let version = self.version.take()?;
+        let request =
+            self.goal.query.request().query("watch", "true").query("resourceVersion", version);
+        let answer =
+            client.open(&request).await.ok().filter(|answer| answer.status().is_success())?;
+        let (mut body, mut line) = (answer.into_body(), Vec::new());
+        while line.len() < MOST_REPLY_BYTES {
+            let chunk = client.chunk(&mut body).await.ok()??;
+            for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+                line.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.hear(&json::from_slice(&std::mem::take(&mut line)).ok()?)?;
+                    if self.holds() || self.is_lost() {
+                        return Some(());
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// `None` for an event that ends the watch, such as "too old resource version".
+    fn hear(&self, event: &Value) -> Option<()> {
+        let object = &event["object"];
+        let id = Id::of(object);
+        let seen = match event.text("/type") {
+            "ADDED" | "MODIFIED" => self.goal.see(object),
+            "DELETED" => None,
+            _ => return None,
+        };
+        self.record((id.namespace, id.name), seen);
+        Some(())
+    }
+
+    /// Keeps the tally as it goes, so that an event costs the same among 10 objects or 10,000.
+    fn record(&self, key: (Option<String>, String), seen: Option<Seen>) {
+        let marks = |seen: Option<&Seen>| {
+            let progress = seen.map(|seen| &seen.progress);
+            let lost = progress.is_some_and(|progress| self.goal.is_lost_by(progress));
+            (usize::from(progress == Some(&Progress::Ready)), usize::from(lost))
+        };
+        let mut sightings = self.sightings.borrow_mut();
+        let (old, new) = (marks(sightings.remove(&key).as_ref()), marks(seen.as_ref()));
+        let (ready, lost) = self.tally.get();
+        self.tally.set((ready + new.0 - old.0, lost + new.1 - old.1));
+        sightings.extend(seen.map(|seen| (key, seen)));
+    }
+}
+
+/// A server that is starting lacks kinds too, and so does a proxy that answers 404 to everything.
+async fn is_ready(client: &Client) -> bool {
+    let answer = client.send(&Request::get("readyz")).await;
+    answer.is_ok_and(|answer| answer.is_success())
+}
