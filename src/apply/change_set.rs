@@ -34,18 +34,18 @@ struct Entry {
 
 /// The record of a task, by each object's position in it. It outlives tries and slices.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct ChangeSet {
     entries: RefCell<BTreeMap<usize, Entry>>,
     warnings: RefCell<BTreeSet<String>>,
 }
 
-impl Ledger {
+impl ChangeSet {
     fn change<T>(&self, position: usize, id: &Id, change: impl FnOnce(&mut Entry) -> T) -> T {
         let blank = || Entry { id: id.clone(), done: None, sent: None, uid: None, diff: None };
         change(self.entries.borrow_mut().entry(position).or_insert_with(blank))
     }
 
-    /// Runs a write so that, if it is dropped or gets no answer, the ledger knows it may have landed.
+    /// Runs a write so that, if it is dropped or gets no answer, it is known that it may have landed.
     pub(super) async fn attempt<T, E>(
         &self,
         position: usize,
@@ -152,22 +152,22 @@ mod tests {
 
     #[test]
     fn a_write_without_an_answer_counts_once_it_is_seen_to_have_landed() {
-        let ledger = Ledger::default();
-        ledger.attempt(0, &id(), Action::Created, async { Err::<(), ()>(()) }).now_or_never();
-        assert_eq!(ledger.report(true)["unconfirmed"][0]["action"], "created");
-        assert!(!ledger.changed());
-        ledger.record(0, &id(), Action::Unchanged, None);
-        assert_eq!(ledger.done(0), Some(Action::Created));
-        assert!(!ledger.report(false).contains_key("unconfirmed"));
+        let changes = ChangeSet::default();
+        changes.attempt(0, &id(), Action::Created, async { Err::<(), ()>(()) }).now_or_never();
+        assert_eq!(changes.report(true)["unconfirmed"][0]["action"], "created");
+        assert!(!changes.changed());
+        changes.record(0, &id(), Action::Unchanged, None);
+        assert_eq!(changes.done(0), Some(Action::Created));
+        assert!(!changes.report(false).contains_key("unconfirmed"));
     }
 
     #[test]
     fn a_deletion_and_a_creation_are_a_recreation_even_over_slices() {
-        let ledger = Ledger::default();
-        ledger.record(0, &id(), Action::Deleted, Some(json!({"before": 1, "after": ""})));
-        let ledger: Ledger = serde_json::from_value(json!(ledger)).unwrap();
-        ledger.record(0, &id(), Action::Created, Some(json!({"before": "", "after": 2})));
-        assert_eq!(ledger.done(0), Some(Action::Recreated));
-        assert_eq!(ledger.report(false)["diff"], json!([{"before": 1, "after": 2}]));
+        let changes = ChangeSet::default();
+        changes.record(0, &id(), Action::Deleted, Some(json!({"before": 1, "after": ""})));
+        let changes: ChangeSet = serde_json::from_value(json!(changes)).unwrap();
+        changes.record(0, &id(), Action::Created, Some(json!({"before": "", "after": 2})));
+        assert_eq!(changes.done(0), Some(Action::Recreated));
+        assert_eq!(changes.report(false)["diff"], json!([{"before": 1, "after": 2}]));
     }
 }

@@ -57,7 +57,7 @@ pub fn invalid(why: impl Into<String>) -> Failure {
 pub fn about(origin: &Origin, id: &Id, failure: Failure) -> Failure {
     let mut placed = origin.problem(failure.cause, format!("{id}: {}", failure.msg), &failure.fix);
     placed.details.extend(failure.details);
-    Failure { stage: failure.stage, outlook: failure.outlook, ..placed }.with("object", id)
+    Failure { stage: failure.stage, retry: failure.retry, ..placed }.with("object", id)
 }
 
 /// Brings a manifest into the form in which it is applied and compared.

@@ -18,10 +18,10 @@ mod schema;
 use serde::Deserialize;
 
 use crate::base::failure::Failure;
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::manifest::Manifest;
-pub use change_set::{Action, Ledger};
+pub use change_set::{Action, ChangeSet};
 use desired::Desired;
 pub use diff::diff;
 pub use edit::{Edit, overlay};
@@ -65,9 +65,9 @@ pub struct Settings {
     /// Record each change's before and after.
     #[serde(skip)]
     pub diff: bool,
-    /// Stop with [`Stop::WantsTurn`] rather than write.
+    /// Stop with [`Stop::NeedsLock`] rather than write.
     #[serde(skip)]
-    pub out_of_turn: bool,
+    pub read_only: bool,
 }
 
 impl Default for Settings {
@@ -81,7 +81,7 @@ impl Default for Settings {
             edit: None,
             check_mode: false,
             diff: false,
-            out_of_turn: false,
+            read_only: false,
         }
     }
 }
@@ -93,7 +93,7 @@ pub struct Job {
     /// Faults found without a server. While there is one, nothing is written.
     pub problems: Vec<Failure>,
     /// What has been done, over all tries.
-    pub ledger: Ledger,
+    pub changes: ChangeSet,
 }
 
 impl Job {
@@ -102,13 +102,13 @@ impl Job {
         manifests: Vec<Manifest>,
         mut problems: Vec<Failure>,
         settings: Settings,
-        ledger: Ledger,
+        changes: ChangeSet,
     ) -> Self {
         let prepared = manifests.into_iter().map(|manifest| Desired::new(manifest, settings.state));
         let objects = prepared
             .filter_map(|desired| desired.map_err(|problem| problems.push(problem)).ok())
             .collect();
-        Self { settings, objects, problems, ledger }
+        Self { settings, objects, problems, changes }
     }
 
     /// Whether there is no object to ask a server about.
@@ -117,7 +117,7 @@ impl Job {
     }
 
     /// Tries once to do all that is left. It can be dropped at any point and tried again.
-    pub async fn attempt(&self, client: &Client, clock: &Clock) -> Result<(), Stop> {
-        engine::run(self, client, clock).await
+    pub async fn attempt(&self, client: &Client, deadline: &Deadline) -> Result<(), Stop> {
+        engine::run(self, client, deadline).await
     }
 }

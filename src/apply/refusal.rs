@@ -118,17 +118,17 @@ impl Refusal {
                 said,
                 "Create the account first. kube-controller-manager makes the one called default.",
             )
-            .passing(),
+            .retry_until_deadline(),
             403 if !self.says("being terminated") && !self.is_denial() => {
                 let fix = "Change the object, or the quota or admission policy that refuses it.";
                 let failure = Failure::new(Cause::Forbidden, said, fix);
                 // A new quota refuses everything until its controller has counted.
-                if self.says("status unknown for quota") { failure.passing() } else { failure.doubtful() }
+                if self.says("status unknown for quota") { failure.retry_until_deadline() } else { failure.retry_briefly() }
             }
             // A new kind or namespace takes a moment to reach every server, and the loser of a
             // race for a fixed address is told so before the winner's object can be read.
-            404 | 405 | 409 => invalid(said).doubtful(),
-            422 if self.is_allocated() => invalid(said).doubtful(),
+            404 | 405 | 409 => invalid(said).retry_briefly(),
+            422 if self.is_allocated() => invalid(said).retry_briefly(),
             422 if self.says("1048576 bytes") => {
                 let fix = "Split it: a ConfigMap or a Secret holds 1 MiB.";
                 Failure::new(Cause::TooLarge, said, fix)

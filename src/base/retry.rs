@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
 
 /// The rest between two tries. It keeps a one-request probe under 20 requests a second.
 pub const POLL: Duration = Duration::from_millis(60);
-/// How long a [`Outlook::Doubtful`] failure is given to go away.
-const DOUBT: Duration = Duration::from_secs(2);
+/// How long a [`Retry::Briefly`] failure is given to go away.
+const BRIEFLY: Duration = Duration::from_secs(2);
 /// How long a new cause must last before a pause to print it is worth a round trip.
 const NEWS: Duration = Duration::from_secs(1);
 /// The least time that a try gets, so that the last one reports the server and not the deadline.
@@ -30,7 +30,7 @@ pub enum Stop {
     /// It is still waiting this failure out, and goes on in the next slice.
     Paused(Failure),
     /// It has something to write, and another host may be writing.
-    WantsTurn,
+    NeedsLock,
 }
 
 impl From<Failure> for Stop {
@@ -46,7 +46,7 @@ impl Stop {
         match self {
             Self::Failed(failure) => Self::Failed(change(failure)),
             Self::Paused(failure) => Self::Paused(change(failure)),
-            Self::WantsTurn => Self::WantsTurn,
+            Self::NeedsLock => Self::NeedsLock,
         }
     }
 }
@@ -64,7 +64,7 @@ pub struct Slice {
 
 /// The task's time.
 #[derive(Debug)]
-pub struct Clock {
+pub struct Deadline {
     started: Instant,
     timeout: Duration,
     slice: Option<Slice>,
@@ -75,15 +75,15 @@ pub struct Clock {
     tried: Cell<Instant>,
 }
 
-type Streak = (Option<Stage>, Cause, Outlook);
+type Streak = (Option<Stage>, Cause, Retry);
 
 /// Seconds as a duration: nothing if negative, and at most a year so that sums cannot overflow.
 fn seconds(count: f64) -> Duration {
     Duration::from_secs_f64(count.clamp(0.0, 365.0 * 86_400.0))
 }
 
-impl Clock {
-    /// Starts a clock of `timeout` seconds. Without a `slice` it never pauses.
+impl Deadline {
+    /// Sets a deadline of `timeout` seconds. Without a `slice` it never pauses.
     pub fn start(timeout: f64, slice: Option<Slice>) -> Self {
         Self {
             started: Instant::now(),
@@ -123,7 +123,7 @@ impl Clock {
         self.pauses && self.slice.is_some_and(|slice| slice.shown.is_some() && is_late(slice))
     }
 
-    /// A clock with the same deadline that never pauses, for one of several waits side by side.
+    /// The same deadline, but one that never pauses, for one of several waits side by side.
     #[must_use]
     pub fn branch(&self) -> Self {
         Self { streak: Cell::new(None), tried: self.tried.clone(), pauses: false, ..*self }
@@ -134,13 +134,13 @@ impl Clock {
         // A certificate that is not valid yet is worth waiting for if it will be in time.
         let valid_in = failure.details.get("valid_in").and_then(serde_json::Value::as_f64);
         if valid_in.is_some_and(|gap| seconds(gap) < self.remaining()) {
-            failure.outlook = Outlook::Passing;
+            failure.retry = Retry::UntilDeadline;
         }
-        let kind = (failure.stage, failure.cause, failure.outlook);
+        let kind = (failure.stage, failure.cause, failure.retry);
         let since = match self.streak.get() {
             Some((last, since)) if last == kind => since,
             // Behind a balancer, two incurable causes may take turns.
-            Some(((.., Outlook::Doubtful), since)) if kind.2 == Outlook::Doubtful => since,
+            Some(((.., Retry::Briefly), since)) if kind.2 == Retry::Briefly => since,
             _ => Instant::now(),
         };
         self.streak.set(Some((kind, since)));
@@ -151,19 +151,19 @@ impl Clock {
         } else {
             Duration::ZERO
         };
-        match failure.outlook {
-            Outlook::Doubtful if since.elapsed() < DOUBT && !self.remaining().is_zero() => Ok(()),
-            Outlook::Doubtful | Outlook::Final => Err(Stop::Failed(failure)),
-            Outlook::Passing if self.remaining().is_zero() => {
+        match failure.retry {
+            Retry::Briefly if since.elapsed() < BRIEFLY && !self.remaining().is_zero() => Ok(()),
+            Retry::Briefly | Retry::Never => Err(Stop::Failed(failure)),
+            Retry::UntilDeadline if self.remaining().is_zero() => {
                 let stage = failure.stage.map(|stage| format!(" at stage {stage}"));
                 let (waited, stage) = (self.elapsed().as_secs(), stage.unwrap_or_default());
                 failure.msg += &format!(" (Gave up{stage} after {waited} s.)");
-                failure.outlook = Outlook::Final;
+                failure.retry = Retry::Never;
                 Err(Stop::Failed(failure))
             }
             // A slice that began just before the deadline would overshoot it.
-            Outlook::Passing if !self.pauses || self.remaining() < LEAST_TRY => Ok(()),
-            Outlook::Passing => match self.slice {
+            Retry::UntilDeadline if !self.pauses || self.remaining() < LEAST_TRY => Ok(()),
+            Retry::UntilDeadline => match self.slice {
                 Some(slice)
                     if self.started.elapsed() + stalled >= seconds(slice.length)
                         || (since.elapsed().max(stalled) >= NEWS
@@ -177,21 +177,21 @@ impl Clock {
     }
 
     /// As [`Self::judge`], but rests for `rest` before the caller tries again.
-    pub async fn bide(&self, failure: Failure, rest: Duration) -> Result<(), Stop> {
+    pub async fn back_off(&self, failure: Failure, rest: Duration) -> Result<(), Stop> {
         self.judge(failure)?;
         tokio::time::sleep(rest.min(self.remaining())).await;
         Ok(())
     }
 
     /// Repeats `attempt` until it works, or until its failure is no longer worth waiting for.
-    pub async fn persist<T>(
+    pub async fn retry<T>(
         &self,
         mut attempt: impl AsyncFnMut() -> Result<T, Failure>,
     ) -> Result<T, Stop> {
         loop {
             match attempt().await {
                 Ok(value) => return Ok(value),
-                Err(failure) => self.bide(failure, POLL).await?,
+                Err(failure) => self.back_off(failure, POLL).await?,
             }
         }
     }
@@ -202,7 +202,7 @@ mod tests {
     use super::*;
 
     fn refused() -> Failure {
-        Failure::new(Cause::TcpRefused, "refused.", "").at(Stage::Tcp).passing()
+        Failure::new(Cause::TcpRefused, "refused.", "").at(Stage::Tcp).retry_until_deadline()
     }
 
     fn slice(elapsed: f64, length: f64) -> Option<Slice> {
@@ -211,8 +211,8 @@ mod tests {
 
     #[test]
     fn earlier_slices_count_towards_the_deadline() {
-        assert!(Clock::start(60.0, slice(10.0, 600.0)).judge(refused()).is_ok());
-        let Err(Stop::Failed(failure)) = Clock::start(60.0, slice(60.0, 600.0)).judge(refused())
+        assert!(Deadline::start(60.0, slice(10.0, 600.0)).judge(refused()).is_ok());
+        let Err(Stop::Failed(failure)) = Deadline::start(60.0, slice(60.0, 600.0)).judge(refused())
         else {
             panic!("the deadline has passed");
         };
@@ -222,31 +222,35 @@ mod tests {
     #[test]
     fn only_a_wait_that_has_printed_owes_another_line() {
         let shown = Some((None, Cause::TcpRefused));
-        assert!(Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 0.0, shown })).owes_news());
-        assert!(!Clock::start(600.0, Some(Slice { elapsed: 0.0, length: 9.0, shown })).owes_news());
-        assert!(!Clock::start(600.0, slice(0.0, 0.0)).owes_news());
+        assert!(
+            Deadline::start(600.0, Some(Slice { elapsed: 0.0, length: 0.0, shown })).owes_news()
+        );
+        assert!(
+            !Deadline::start(600.0, Some(Slice { elapsed: 0.0, length: 9.0, shown })).owes_news()
+        );
+        assert!(!Deadline::start(600.0, slice(0.0, 0.0)).owes_news());
     }
 
     #[test]
     fn a_stalled_try_is_news_at_once() {
-        let clock = Clock::start(600.0, slice(0.0, 600.0));
-        clock.tried.set(Instant::now() - NEWS);
-        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
+        let deadline = Deadline::start(600.0, slice(0.0, 600.0));
+        deadline.tried.set(Instant::now() - NEWS);
+        assert!(matches!(deadline.judge(refused()), Err(Stop::Paused(_))));
     }
 
     #[test]
     fn incurable_causes_that_take_turns_still_end_the_wait() {
-        let clock = Clock::start(600.0, None);
-        let other = (Some(Stage::Tls), Cause::TlsStaleCa, Outlook::Doubtful);
-        clock.streak.set(Some((other, Instant::now() - DOUBT)));
-        assert!(matches!(clock.judge(refused().doubtful()), Err(Stop::Failed(_))));
+        let deadline = Deadline::start(600.0, None);
+        let other = (Some(Stage::Tls), Cause::TlsStaleCa, Retry::Briefly);
+        deadline.streak.set(Some((other, Instant::now() - BRIEFLY)));
+        assert!(matches!(deadline.judge(refused().retry_briefly()), Err(Stop::Failed(_))));
     }
 
     #[test]
     fn only_a_passing_failure_pauses() {
-        let clock = Clock::start(600.0, slice(0.0, 0.0));
-        assert!(matches!(clock.judge(refused()), Err(Stop::Paused(_))));
-        assert!(clock.judge(refused().doubtful()).is_ok());
-        assert!(matches!(clock.judge(Failure::arguments("")), Err(Stop::Failed(_))));
+        let deadline = Deadline::start(600.0, slice(0.0, 0.0));
+        assert!(matches!(deadline.judge(refused()), Err(Stop::Paused(_))));
+        assert!(deadline.judge(refused().retry_briefly()).is_ok());
+        assert!(matches!(deadline.judge(Failure::arguments("")), Err(Stop::Failed(_))));
     }
 }

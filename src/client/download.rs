@@ -37,7 +37,7 @@ pub async fn download(url: &Url, most: usize, limit: Duration) -> Result<Bytes, 
               variables and SSL_CERT_FILE can be set with the task's environment."
             .to_owned(),
     };
-    Err(failure.doubtful().with("file", printable(url)))
+    Err(failure.retry_briefly().with("file", printable(url)))
 }
 
 async fn follow(first: &Url, most: usize) -> Result<Bytes, Failure> {

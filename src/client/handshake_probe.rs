@@ -23,13 +23,13 @@ const TRIALS: Duration = Duration::from_millis(1500);
 /// Each question is asked once. Behind a round-robin balancer, a further connection after every
 /// failure would always take the turn of the back end that works.
 #[derive(Default)]
-pub struct Inquiry {
+pub struct HandshakeProbe {
     offer: OnceCell<Option<Offer>>,
     /// Whether the port speaks plain HTTP, as found after a hang-up and after a stall.
     plain: [OnceCell<bool>; 2],
 }
 
-impl Inquiry {
+impl HandshakeProbe {
     /// `failure`, of a handshake by way of `address`, with what more can be found out.
     pub async fn refine(&self, route: &Route, address: SocketAddr, failure: Failure) -> Failure {
         match failure.cause {

@@ -42,7 +42,7 @@ pub use request::Request;
 pub use response::Response;
 use route::Route;
 use stream::Connector;
-use throttle::Pace;
+use throttle::Throttle;
 
 /// The most that one answer may hold.
 pub const MOST_REPLY_BYTES: usize = 256 << 20;
@@ -58,7 +58,7 @@ pub struct Client {
     route: Arc<Route>,
     pool: Pool,
     headers: HeaderMap,
-    pace: Pace,
+    throttle: Throttle,
     sent: Cell<u32>,
 }
 
@@ -72,7 +72,7 @@ impl Client {
         let route = Arc::new(Route::new(target)?);
         let headers = headers::standing(&route.target, route.forwarder())?;
         let pool = pool(Connector::new(route.clone(), None));
-        Ok(Self { route, pool, headers, pace: Pace::new(), sent: Cell::new(0) })
+        Ok(Self { route, pool, headers, throttle: Throttle::new(), sent: Cell::new(0) })
     }
 
     /// The server and the credentials.
@@ -104,13 +104,13 @@ impl Client {
         let deadline = Instant::now() + request.limit;
         let exchange = async {
             loop {
-                let slot = if request.is_probe { None } else { self.pace.admit().await };
+                let slot = if request.is_probe { None } else { self.throttle.admit().await };
                 let (head, body) = self.open(request).await?.into_parts();
                 let most = if request.is_probe { MOST_PROBE_BYTES } else { MOST_REPLY_BYTES };
                 let body = self.collect(body, most).await?;
                 let response = Response { code: head.status.as_u16(), body };
                 let rest = slot.zip(headers::retry_after(response.code, &head.headers));
-                let resume = rest.map(|(slot, rest)| self.pace.back_off(slot, rest));
+                let resume = rest.map(|(slot, rest)| self.throttle.back_off(slot, rest));
                 // Only a 429 promises that the request was not carried out.
                 if response.code != 429 || resume.is_none_or(|resume| resume >= deadline) {
                     return Ok(response);

@@ -9,7 +9,7 @@ use rustls::ClientConfig;
 use tokio::time::timeout;
 
 use super::alert::LastAlert;
-use super::handshake_probe::Inquiry;
+use super::handshake_probe::HandshakeProbe;
 use super::proxy::{self, Proxy, tunnel};
 use super::stream::{Protocol, Stream, Wire};
 use super::{dial, tls};
@@ -24,7 +24,7 @@ pub struct Route {
     pub turned_away: AtomicBool,
     pub tls: Option<Arc<ClientConfig>>,
     via: Option<Via>,
-    inquiry: Inquiry,
+    handshake_probe: HandshakeProbe,
 }
 
 /// A proxy, as a server in its own right.
@@ -53,7 +53,7 @@ impl Route {
             target,
             alert: LastAlert::default(),
             turned_away: AtomicBool::new(false),
-            inquiry: Inquiry::default(),
+            handshake_probe: HandshakeProbe::default(),
         })
     }
 
@@ -93,7 +93,7 @@ impl Route {
                 witness(Stage::Tls, seen);
                 Ok(Some(stream))
             }
-            Err(failure) => Err(self.inquiry.refine(self, address, failure).await),
+            Err(failure) => Err(self.handshake_probe.refine(self, address, failure).await),
         }
     }
 
@@ -112,7 +112,7 @@ impl Route {
         }
         let tunnel = timeout(limit, proxy.tunnel(wire, &self.target)).await.map_err(|_| {
             let what = format!("made no connection in {:.0} s", limit.as_secs_f64());
-            proxy.failure(&self.target, &what, tunnel::CHECK_SERVER).passing()
+            proxy.failure(&self.target, &what, tunnel::CHECK_SERVER).retry_until_deadline()
         });
         Ok((tunnel??, address))
     }

@@ -9,13 +9,13 @@ use tokio::time::{Instant, sleep_until};
 use super::CONCURRENCY;
 
 /// Admits requests. A `Retry-After` holds back all of them, not just the one that drew it.
-pub struct Pace {
+pub struct Throttle {
     slots: Semaphore,
     width: Cell<usize>,
     quiet_until: Cell<Instant>,
 }
 
-impl Pace {
+impl Throttle {
     pub fn new() -> Self {
         Self {
             slots: Semaphore::new(CONCURRENCY),

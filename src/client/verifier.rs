@@ -59,7 +59,7 @@ impl Verifier {
         name: &ServerName<'_>,
         now: OffsetDateTime,
     ) -> Result<(), Fault> {
-        // Path building would take any certificate as a root, lapsed or not a CA. Go does not.
+        // Path building would take any certificate as a root, expired or not a CA. Go does not.
         let mut cas = self.trusted.iter().filter(|ca| ca.is_ca && ca.is_current(now));
         let pinned = self.trusted.iter().any(|pinned| pinned.der == leaf.der);
         let parsed = || ParsedCertificate::try_from(&leaf.der);

@@ -72,7 +72,9 @@ pub async fn resources(
             "The API {api_version} is registered but does not answer: {}.",
             response.message()
         );
-        return Err(Failure::new(Cause::ApiMissing, msg, fix).at(Stage::Apis).passing());
+        return Err(Failure::new(Cause::ApiMissing, msg, fix)
+            .at(Stage::Apis)
+            .retry_until_deadline());
     }
     let listed = client.object(&response)?;
     let whole = listed.list("/resources").iter().filter(|entry| !entry.text("/name").contains('/'));
@@ -162,7 +164,7 @@ pub fn missing(what: &str) -> Failure {
         "Check the spelling against `kubectl api-resources`, and that its CustomResourceDefinition or APIService is installed first.",
     )
     .at(Stage::Apis)
-    .passing()
+    .retry_until_deadline()
 }
 
 /// The server's minor version: 34 for 1.34.

@@ -22,7 +22,7 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
             let failure = answer::explain(target, &response);
             let curable =
                 failure.cause != Cause::ClientCertExpired && is_starting(target, limit).await;
-            Err(if curable { failure.passing() } else { failure })
+            Err(if curable { failure.retry_until_deadline() } else { failure })
         }
         403 if response.message().contains("cannot impersonate")
             && !is_starting(target, limit).await =>
@@ -39,7 +39,7 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
             "If the server has finished starting, let this user get the URLs /readyz and /healthz.",
         )
         .at(Stage::Ready)
-        .passing()),
+        .retry_until_deadline()),
         500.. => Err(unready(target, path, &response)),
         _ => Err(answer::explain(target, &response).at(Stage::Ready)),
     }
@@ -97,13 +97,13 @@ fn unready(target: &Target, path: &str, response: &Response) -> Failure {
     if failing.is_empty() {
         let msg =
             format!("{server} answers /{path} with {}: {}.", response.code, response.message());
-        return answer::not_ready(msg).passing();
+        return answer::not_ready(msg).retry_until_deadline();
     }
     let listed = format!("These /{path} checks fail: {}.", failing.join(", "));
     let failure = if failing.iter().any(|check| check.starts_with("etcd")) {
         answer::etcd_unavailable(format!("{server} cannot use its etcd. {listed}"))
     } else {
-        answer::not_ready(format!("{server} is up but not ready. {listed}")).passing()
+        answer::not_ready(format!("{server} is up but not ready. {listed}")).retry_until_deadline()
     };
     failure.with("failing_checks", failing)
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
 
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
 use crate::host::hostname;
 use crate::host::resolver::{self, Config, Search, Shadow};
 use crate::kubeconfig::Target;
@@ -21,7 +21,7 @@ const API_SERVER_PODS: [&str; 2] =
     ["/etc/kubernetes/manifests/kube-apiserver.yaml", "/etc/origin/node/pods/apiserver.yaml"];
 
 /// Questions about the way to one server. Each is asked at most once, and only when needed.
-pub struct Inquiry {
+pub struct RootCause {
     host: String,
     asks_hostname: bool,
     opened: Instant,
@@ -36,8 +36,8 @@ struct Lookup {
     search: Option<Search>,
 }
 
-impl Inquiry {
-    /// The inquiry about `target` that is in `slot`, made anew if it is old or about another host.
+impl RootCause {
+    /// The search about `target` that is in `slot`, made anew if it is old or about another host.
     pub fn current<'a>(
         slot: &'a mut Option<Self>,
         target: &Target,
@@ -79,7 +79,7 @@ impl Inquiry {
         }
         if stage == Stage::Dns {
             if let Some(delay) = self.delay().await {
-                return delay.passing();
+                return delay.retry_until_deadline();
             }
             if let Some(search) = &self.lookup().await.search {
                 symptom.msg += &format!(" {}", search.account());
@@ -89,7 +89,7 @@ impl Inquiry {
         if let Some(Shadow { mut failure, is_certain }) = self.capture().await {
             failure.msg += &format!(" At the wrong address ({}): {}", symptom.cause, symptom.msg);
             let is_final = is_certain && stage <= Stage::Tls;
-            failure.outlook = if is_final { Outlook::Final } else { symptom.outlook };
+            failure.retry = if is_final { Retry::Never } else { symptom.retry };
             return failure;
         }
         if self.is_about_this_hosts_server(&symptom).await {

@@ -9,11 +9,11 @@ use url::Url;
 
 use super::{Log, Peer, health};
 use crate::base::failure::{Cause, Failure, Stage};
-use crate::base::retry::{Clock, POLL, Stop};
+use crate::base::retry::{Deadline, POLL, Stop};
 use crate::client::Client;
 use crate::client::diagnosis::answer;
 use crate::cluster::etcd;
-use crate::cluster::root_cause::Inquiry;
+use crate::cluster::root_cause::RootCause;
 use crate::kubeconfig::{Options, Target};
 
 /// What one look-up, connection, handshake or probe may take.
@@ -30,7 +30,7 @@ const SUSPICIOUS: Duration = Duration::from_secs(1);
 /// A task's connection.
 pub struct Session<'a> {
     peer: Peer<'a>,
-    clock: &'a Clock,
+    deadline: &'a Deadline,
     /// The server to use instead of the one that the options lead to.
     pub server: Option<Url>,
     /// The stages that hold.
@@ -40,28 +40,28 @@ pub struct Session<'a> {
     /// A search domain that slowed the look-up down without stopping it.
     slow_search: Option<Failure>,
     client: Option<Client>,
-    inquiry: Option<Inquiry>,
+    root_cause: Option<RootCause>,
     dialled: Option<Instant>,
     ready: bool,
 }
 
 impl<'a> Session<'a> {
     /// A session that has not read or dialled anything yet.
-    pub fn new(options: &'a Options, clock: &'a Clock) -> Self {
-        Self::with(Peer::ApiServer(options), clock)
+    pub fn new(options: &'a Options, deadline: &'a Deadline) -> Self {
+        Self::with(Peer::ApiServer(options), deadline)
     }
 
     /// As [`Self::new`], for any kind of server.
-    pub fn with(peer: Peer<'a>, clock: &'a Clock) -> Self {
+    pub fn with(peer: Peer<'a>, deadline: &'a Deadline) -> Self {
         Self {
             peer,
-            clock,
+            deadline,
             server: None,
             log: Rc::default(),
             waiting_for: Rc::default(),
             slow_search: None,
             client: None,
-            inquiry: None,
+            root_cause: None,
             dialled: None,
             ready: false,
         }
@@ -89,33 +89,33 @@ impl<'a> Session<'a> {
     /// Runs `attempt` against a ready server, again and again while its failure may pass.
     ///
     /// An attempt is dropped where it stands if the server falls ill or the time runs out.
-    pub async fn persist<T>(
+    pub async fn retry<T>(
         &mut self,
         attempt: impl AsyncFnMut(&Client) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        self.persist_from(Stage::Ready, attempt).await
+        self.retry_from(Stage::Ready, attempt).await
     }
 
-    /// As [`Self::persist`], but the server need only get as far as `last`.
-    pub async fn persist_from<T>(
+    /// As [`Self::retry`], but the server need only get as far as `last`.
+    pub async fn retry_from<T>(
         &mut self,
         last: Stage,
         mut attempt: impl AsyncFnMut(&Client) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        let clock = self.clock;
+        let deadline = self.deadline;
         loop {
             let previous = self.waiting_for.borrow().clone();
             let outcome = tokio::select! {
                 biased;
                 reached = self.reach(last) => reached.map_err(Stop::from),
                 // A try that the deadline cuts short has nothing better to say than the last one.
-                failure = at_deadline(clock, previous) => Err(failure.into()),
+                failure = at_deadline(deadline, previous) => Err(failure.into()),
             };
             let outcome = match outcome.map(|()| self.client.as_ref()) {
                 Ok(Some(client)) => tokio::select! {
                     biased;
                     outcome = attempt(client) => outcome,
-                    failure = watch_over(client, clock) => Err(failure.into()),
+                    failure = watch_over(client, deadline) => Err(failure.into()),
                 },
                 Ok(None) => Err(Failure::internal("there is no client").into()),
                 Err(stop) => Err(stop),
@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Tries once to climb from the kubeconfig to `last`, or to `ready` if that comes first.
+    /// Tries once to get from the kubeconfig to `last`, or to `ready` if that comes first.
     pub async fn reach(&mut self, last: Stage) -> Result<(), Failure> {
         let peer = self.peer;
         self.try_reach(last).await.map_err(|failure| peer.reword(failure))
@@ -135,7 +135,7 @@ impl<'a> Session<'a> {
 
     async fn try_reach(&mut self, last: Stage) -> Result<(), Failure> {
         // The installer may write or replace the kubeconfig at any time.
-        let waiting_since = SystemTime::now() - self.clock.elapsed();
+        let waiting_since = SystemTime::now() - self.deadline.elapsed();
         let target = self.peer.target(self.server.as_ref(), waiting_since)?;
         let client = match &mut self.client {
             Some(client) if *client.target() == target => client,
@@ -149,32 +149,35 @@ impl<'a> Session<'a> {
         }
         // kube_doctor, which reads the kubeconfig itself, reports the hostname apart.
         let asks_hostname = matches!(self.peer, Peer::ApiServer(_));
-        let inquiry = Inquiry::current(&mut self.inquiry, client.target(), asks_hostname);
+        let root_cause = RootCause::current(&mut self.root_cause, client.target(), asks_hostname);
         let (started, was_slow) = (Instant::now(), Cell::new(false));
         let witness = |stage, seen| {
             was_slow.update(|slow| slow || (stage == Stage::Dns && started.elapsed() > SUSPICIOUS));
-            self.log.pass(stage, seen, self.clock.elapsed());
+            self.log.pass(stage, seen, self.deadline.elapsed());
         };
-        let climb = async {
+        let connect = async {
             if self.dialled.is_none_or(|moment| moment.elapsed() > LOYALTY) {
                 self.dialled = None;
                 tokio::select! {
                     biased;
-                    dialled = client.dial(last, self.clock.limit(STEP_LIMIT), witness) => dialled?,
-                    misled = when_misled(inquiry) => return Ok(Some(misled)),
+                    dialled = client.dial(last, self.deadline.limit(STEP_LIMIT), witness) => dialled?,
+                    misled = when_misled(root_cause) => return Ok(Some(misled)),
                 }
                 self.dialled = Some(Instant::now());
             }
             if last >= Stage::Ready {
-                witness(Stage::Ready, self.peer.probe(client, self.clock.limit(STEP_LIMIT)).await?);
+                witness(
+                    Stage::Ready,
+                    self.peer.probe(client, self.deadline.limit(STEP_LIMIT)).await?,
+                );
             }
             Ok(None)
         };
-        match climb.await {
-            Ok(None) if was_slow.get() => self.slow_search = inquiry.delay().await,
+        match connect.await {
+            Ok(None) if was_slow.get() => self.slow_search = root_cause.delay().await,
             Ok(None) => {}
             Ok(Some(misled)) => return Err(misled),
-            Err(symptom) => return Err(inquiry.deepen(symptom).await),
+            Err(symptom) => return Err(root_cause.deepen(symptom).await),
         }
         self.ready = true;
         Ok(())
@@ -191,39 +194,39 @@ impl<'a> Session<'a> {
         }
         self.waiting_for.replace(Some(failure.clone()));
         let requests = self.client.as_ref().map_or(0, Client::take_count);
-        self.clock.bide(failure, (POLL * requests.max(1)).min(LONGEST_REST)).await
+        self.deadline.back_off(failure, (POLL * requests.max(1)).min(LONGEST_REST)).await
     }
 }
 
 /// Returns if a connection is slow because a wildcard has led it astray, perhaps to nowhere.
-async fn when_misled(inquiry: &Inquiry) -> Failure {
+async fn when_misled(root_cause: &RootCause) -> Failure {
     sleep(SUSPICIOUS).await;
-    match inquiry.capture().await {
+    match root_cause.capture().await {
         Some(shadow) if shadow.is_certain => shadow.failure,
         _ => std::future::pending().await,
     }
 }
 
-async fn at_deadline(clock: &Clock, previous: Option<Failure>) -> Failure {
+async fn at_deadline(deadline: &Deadline, previous: Option<Failure>) -> Failure {
     let Some(previous) = previous else { return std::future::pending().await };
-    sleep(clock.remaining()).await;
+    sleep(deadline.remaining()).await;
     previous
 }
 
 /// Returns when waiting for the requests under way has become pointless.
 ///
 /// Without etcd a request hangs for half a minute and then does not mention etcd; /readyz does.
-async fn watch_over(client: &Client, clock: &Clock) -> Failure {
+async fn watch_over(client: &Client, deadline: &Deadline) -> Failure {
     let mut was_ill = false;
     loop {
         sleep(HEARTBEAT).await;
         match health::probe(client, STEP_LIMIT).await {
-            Err(failure) if was_ill || clock.remaining().is_zero() || clock.owes_news() => {
+            Err(failure) if was_ill || deadline.remaining().is_zero() || deadline.owes_news() => {
                 return failure;
             }
             health => was_ill = health.is_err(),
         }
-        if clock.overrun() {
+        if deadline.overrun() {
             let msg = format!(
                 "The timeout ran out with requests to {} still under way.",
                 client.target().address()
@@ -231,7 +234,7 @@ async fn watch_over(client: &Client, clock: &Clock) -> Failure {
             let fix =
                 "Raise timeout, or find what makes the server slow: its load, etcd or a webhook."
                     .to_owned();
-            return Failure { fix, ..answer::not_ready(msg).passing() };
+            return Failure { fix, ..answer::not_ready(msg).retry_until_deadline() };
         }
     }
 }

@@ -10,9 +10,9 @@ use url::Url;
 
 use super::finding::{Area, Section, Severity};
 use super::flags::Flags;
-use super::{PATIENCE, extensions, layout};
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
-use crate::base::retry::{Clock, Stop};
+use super::{TIMEOUT, extensions, layout};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::client::diagnosis::network;
 use crate::cluster::{Peer, Session, names_a_cluster};
@@ -37,7 +37,7 @@ impl Way {
     /// Finds a kubeconfig. Having none is an error, unless the host `has_other_work`.
     pub fn find(connection: &Options, has_other_work: bool) -> Result<Self, Section> {
         let resolve =
-            |options: Options| Options { timeout: PATIENCE, ..options }.resolve(SystemTime::now());
+            |options: Options| Options { timeout: TIMEOUT, ..options }.resolve(SystemTime::now());
         let lacking = |severity, failure| Section::new(Area::Api, "").with(severity, [failure]);
         let from_environment = std::env::var_os("KUBECONFIG").is_some_and(|list| !list.is_empty());
         if names_a_cluster(connection) || from_environment {
@@ -58,7 +58,7 @@ impl Way {
             Err(failure) => {
                 let is_closed = failure.msg.contains("Permission denied");
                 let is_unneeded = found.is_none()
-                    && failure.outlook == Outlook::Passing
+                    && failure.retry == Retry::UntilDeadline
                     && has_other_work
                     && Flags::of("kube-apiserver").is_none();
                 let severity =
@@ -69,9 +69,9 @@ impl Way {
     }
 
     pub async fn examine(self) -> Section {
-        let clock = Clock::start(PATIENCE, None);
+        let deadline = Deadline::start(TIMEOUT, None);
         let reach = async |server: Option<Url>| {
-            let mut session = Session::with(Peer::Resolved(&self.target), &clock);
+            let mut session = Session::with(Peer::Resolved(&self.target), &deadline);
             session.server = server;
             let reached = session.reach(Stage::Ready).await;
             // Each client keeps notes of its own, and a refusal tells the time as well as any answer.
@@ -107,7 +107,7 @@ impl Way {
         let Some(session) = samples.iter().flatten().next() else { return section };
         let Some(client) = session.client() else { return section };
         let (errors, broken) = tokio::join!(
-            self.later_stages(client, &clock),
+            self.later_stages(client, &deadline),
             timeout(ANSWER, extensions::broken(client))
         );
         let warnings = [session.warnings().await, broken.unwrap_or_default()].concat();
@@ -115,13 +115,14 @@ impl Way {
     }
 
     /// The first of the stages after `ready` that does not hold. Later ones would only echo it.
-    async fn later_stages(&self, client: &Client, clock: &Clock) -> Option<Failure> {
+    async fn later_stages(&self, client: &Client, deadline: &Deadline) -> Option<Failure> {
         let goal = Goal::up_to(Stage::ServiceAccounts);
-        let ask = async |check: Check| match timeout(ANSWER, goal.ask(check, client, clock)).await {
-            Ok(Err(Stop::Failed(failure))) => Some(failure.at(check.stage())),
-            Ok(_) => None,
-            Err(_) => Some(network::no_answer(client.target(), ANSWER)),
-        };
+        let ask =
+            async |check: Check| match timeout(ANSWER, goal.ask(check, client, deadline)).await {
+                Ok(Err(Stop::Failed(failure))) => Some(failure.at(check.stage())),
+                Ok(_) => None,
+                Err(_) => Some(network::no_answer(client.target(), ANSWER)),
+            };
         let is_excused = |failure: &Failure| {
             self.is_borrowed
                 && failure.cause == Cause::Forbidden

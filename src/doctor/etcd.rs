@@ -7,10 +7,10 @@ use url::Url;
 
 use super::finding::{Area, Section, Severity};
 use super::flags::Flags;
-use super::{PATIENCE, layout};
+use super::{TIMEOUT, layout};
 use crate::base::failure::{Failure, Stage};
 use crate::base::object::Fields;
-use crate::base::retry::Clock;
+use crate::base::retry::Deadline;
 use crate::cluster::etcd::Options;
 use crate::cluster::{Peer, Session};
 use crate::yaml;
@@ -84,9 +84,9 @@ pub async fn examine(members: Option<Members>) -> Section {
             "its client key is closed to this user (use --become)",
         );
     }
-    let clock = Clock::start(PATIENCE, None);
+    let deadline = Deadline::start(TIMEOUT, None);
     let ask = async |url: &Url| {
-        let mut session = Session::with(Peer::Etcd(&options), &clock);
+        let mut session = Session::with(Peer::Etcd(&options), &deadline);
         session.server = Some(url.clone());
         let failure = session.reach(Stage::Ready).await.err();
         (failure, session.warnings().await)

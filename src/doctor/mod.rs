@@ -27,7 +27,7 @@ pub use report::Report;
 /// When whatever is unfinished is given up, which leaves Ansible its share of ten seconds.
 const LIMIT: Duration = Duration::from_secs(7);
 /// Seconds for which a server may stall. An API server needs two to say that etcd does.
-const PATIENCE: f64 = 3.5;
+const TIMEOUT: f64 = 3.5;
 
 /// What to look at besides what the host's own files name.
 #[derive(Default, Deserialize)]

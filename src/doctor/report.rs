@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn errors_lead_and_a_cause_comes_before_its_effect() {
         let found = |area, severity, cause: Cause| {
-            let failure = Failure::new(cause, format!("\"{cause}\" ").repeat(20), "Mend it.");
+            let failure = Failure::new(cause, format!("\"{cause}\" ").repeat(20), "Fix it.");
             Section::new(area, "").with(severity, [failure.clone(), failure])
         };
         let report = Report::new(vec![

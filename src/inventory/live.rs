@@ -10,7 +10,7 @@ use super::review::Review;
 use super::roles::Roles;
 use super::{Host, Inventory, ip_variable, ssh, taint};
 use crate::base::failure::{Failure, Stage};
-use crate::base::retry::Clock;
+use crate::base::retry::Deadline;
 use crate::client::diagnosis::answer;
 use crate::client::{self, Client};
 use crate::kubeconfig::Options;
@@ -102,9 +102,9 @@ pub fn load(request: Request) -> Result<Inventory, Failure> {
 }
 
 async fn list(request: &Request) -> Result<(String, Vec<Node>), Failure> {
-    let clock = Clock::start(request.connection.timeout, None);
+    let deadline = Deadline::start(request.connection.timeout, None);
     let mut client = Client::new(request.connection.resolve(SystemTime::now())?).await?;
-    client.dial(Stage::Tls, clock.limit(CONNECTING), |_, _| {}).await?;
+    client.dial(Stage::Tls, deadline.limit(CONNECTING), |_, _| {}).await?;
     let source = format!("{} ({})", client.target().source(), client.target().address());
     let (mut nodes, mut next) = (Vec::new(), String::new());
     loop {
@@ -112,7 +112,7 @@ async fn list(request: &Request) -> Result<(String, Vec<Node>), Failure> {
             .query("limit", PAGE)
             .query("labelSelector", request.label_selectors.join(","))
             .query("continue", &next)
-            .within(clock.limit(clock.remaining().max(CONNECTING)));
+            .within(deadline.limit(deadline.remaining().max(CONNECTING)));
         let response = client.send(&page).await?;
         let page = serde_json::from_slice::<Page>(&response.body);
         match page.ok().filter(|_| response.is_success()) {
@@ -132,7 +132,7 @@ async fn list(request: &Request) -> Result<(String, Vec<Node>), Failure> {
                 return Err(answer::not_ready(format!("{source} did not answer with Nodes.")));
             }
         }
-        if clock.overrun() {
+        if deadline.overrun() {
             let msg =
                 format!("{source} had listed {} Nodes when the timeout ran out.", nodes.len());
             return Err(Failure { fix: "Raise timeout.".into(), ..answer::not_ready(msg) });

@@ -91,7 +91,7 @@ fn written(candidates: &[PathBuf], most: usize) -> Result<Vec<Source>, Failure> 
         "Check that the installer has got as far as writing it, or name the right file in \
          kubeconfig. The path is read on the host that runs the task.",
     )
-    .passing())
+    .retry_until_deadline())
 }
 
 /// A file that we may not look at counts as written, so that reading it reports why.

@@ -100,7 +100,7 @@ impl Options {
         let sources = locate::sources(self)?;
         file::Config::merge(&sources).and_then(|config| Target::new(self, &config)).map_err(
             |failure| match sources.iter().any(|source| source.changed_since(waiting_since)) {
-                true if failure.cause == Cause::InvalidKubeconfig => failure.passing(),
+                true if failure.cause == Cause::InvalidKubeconfig => failure.retry_until_deadline(),
                 _ => failure,
             },
         )

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::base::failure::Outlook;
+use crate::base::failure::Retry;
 
 fn config(server: &str, user: Value) -> Value {
     json!({
@@ -37,12 +37,12 @@ fn the_first_definition_wins_and_paths_follow_its_file() {
 fn a_kubeconfig_that_is_missing_or_being_written_is_waited_for() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let options: Options = serde_json::from_value(json!({"kubeconfig": file.path()})).unwrap();
-    let outlook = |since| options.resolve(since).unwrap_err().outlook;
+    let retry = |since| options.resolve(since).unwrap_err().retry;
     let later = SystemTime::now() + Duration::from_secs(60);
-    assert_eq!(outlook(later), Outlook::Passing);
+    assert_eq!(retry(later), Retry::UntilDeadline);
     fs::write(file.path(), r#"{"clusters": []}"#).unwrap();
-    assert_eq!(outlook(SystemTime::UNIX_EPOCH), Outlook::Passing);
-    assert_eq!(outlook(later), Outlook::Doubtful);
+    assert_eq!(retry(SystemTime::UNIX_EPOCH), Retry::UntilDeadline);
+    assert_eq!(retry(later), Retry::Briefly);
 }
 
 #[test]

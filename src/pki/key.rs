@@ -36,7 +36,9 @@ pub fn certified_key(identity: &Identity) -> Result<CertifiedKey, Failure> {
         let msg = format!(
             "The key in {source} does not belong to the certificate for {name:?} in {file}."
         );
-        return Err(Failure::new(Cause::ClientKeyMismatch, msg, fix).at(Stage::Tls).doubtful());
+        return Err(Failure::new(Cause::ClientKeyMismatch, msg, fix)
+            .at(Stage::Tls)
+            .retry_briefly());
     }
     Ok(CertifiedKey::new(chain.into_iter().map(|link| link.der).collect(), key))
 }

@@ -8,9 +8,9 @@ use url::Url;
 
 use super::{Context, extend, options};
 use crate::apply::{Job, Settings};
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
 use crate::base::paths;
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::download::{download, printable};
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
@@ -37,7 +37,7 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
     let sources: Sources = options(json!({"src": take("src"), "rendered": take("rendered")}))?;
     let connection: Options = options(args.clone())?;
     let settings: Settings = options(args)?;
-    let clock = context.clock(&connection);
+    let deadline = context.deadline(&connection);
     if definition.is_null() && sources.src.is_null() && sources.rendered.is_empty() {
         return Err(Failure::arguments("Give the objects in src, definition or template.").into());
     }
@@ -51,7 +51,7 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
     let places: Option<Vec<&str>> = places.iter().map(Value::as_str).collect();
     let places = places
         .ok_or_else(|| Failure::arguments("src must be a path or URL, or a list of them."))?;
-    let unfetched = read_places(&mut reader, &places, &clock).await;
+    let unfetched = read_places(&mut reader, &places, &deadline).await;
     sources
         .rendered
         .iter()
@@ -61,11 +61,15 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
     }
     let mut read = reader.finish();
     read.problems.extend(unfetched);
-    converge(&mut Session::new(&connection, &clock), &clock, read, &settings, context).await
+    converge(&mut Session::new(&connection, &deadline), &deadline, read, &settings, context).await
 }
 
 /// Reads files, directories and URLs, and returns the failures of the URLs.
-pub async fn read_places(reader: &mut Reader, places: &[&str], clock: &Clock) -> Vec<Failure> {
+pub async fn read_places(
+    reader: &mut Reader,
+    places: &[&str],
+    deadline: &Deadline,
+) -> Vec<Failure> {
     let mut unfetched = Vec::new();
     for place in places {
         if !place.starts_with("http://") && !place.starts_with("https://") {
@@ -76,14 +80,14 @@ pub async fn read_places(reader: &mut Reader, places: &[&str], clock: &Clock) ->
             unfetched.push(Failure::arguments("One of the URLs of manifests is not a valid URL."));
             continue;
         };
-        let patience = clock.branch();
-        let fetch = async || download(&url, reader.room(), clock.limit(Duration::MAX)).await;
-        match patience.persist(fetch).await {
+        let patience = deadline.branch();
+        let fetch = async || download(&url, reader.room(), deadline.limit(Duration::MAX)).await;
+        match patience.retry(fetch).await {
             Ok(content) => reader.text(&printable(&url), &content),
             Err(Stop::Failed(failure) | Stop::Paused(failure)) => {
-                unfetched.push(Failure { outlook: Outlook::Final, ..failure })
+                unfetched.push(Failure { retry: Retry::Never, ..failure })
             }
-            Err(Stop::WantsTurn) => {}
+            Err(Stop::NeedsLock) => {}
         }
     }
     unfetched
@@ -92,7 +96,7 @@ pub async fn read_places(reader: &mut Reader, places: &[&str], clock: &Clock) ->
 /// Brings the cluster into line with what was `read`, and gives the task's result.
 pub async fn converge(
     session: &mut Session<'_>,
-    clock: &Clock,
+    deadline: &Deadline,
     read: Read,
     settings: &Settings,
     context: &Context,
@@ -100,20 +104,20 @@ pub async fn converge(
     let settings = Settings {
         check_mode: context.check_mode,
         diff: context.diff,
-        out_of_turn: context.out_of_turn,
+        read_only: context.read_only,
         ..settings.clone()
     };
     let job = Job::new(read.manifests, read.problems, settings, context.resume("ledger"));
-    read.warnings.into_iter().for_each(|warning| job.ledger.warn(warning));
+    read.warnings.into_iter().for_each(|warning| job.changes.warn(warning));
 
     let outcome = match Failure::gather(job.problems.clone()) {
         Ok(()) if job.is_empty() => Ok(()),
-        Ok(()) => session.persist(async |client| job.attempt(client, clock).await).await,
-        Err(known) => Err(with_the_servers_objections(known, &job, session, clock).await.into()),
+        Ok(()) => session.retry(async |client| job.attempt(client, deadline).await).await,
+        Err(known) => Err(with_the_servers_objections(known, &job, session, deadline).await.into()),
     };
-    let mut report = job.ledger.report(outcome.is_err());
+    let mut report = job.changes.report(outcome.is_err());
     if matches!(outcome, Err(Stop::Paused(_))) {
-        report.insert("ledger".to_owned(), json!(job.ledger));
+        report.insert("ledger".to_owned(), json!(job.changes));
     }
     context.connected(session.target(), extend(outcome.map(|()| json!({})), report))
 }
@@ -123,14 +127,14 @@ async fn with_the_servers_objections(
     known: Failure,
     job: &Job,
     session: &mut Session<'_>,
-    clock: &Clock,
+    deadline: &Deadline,
 ) -> Failure {
     let is_refused_outright =
         job.is_empty() || job.problems.iter().any(|problem| problem.cause == Cause::TooLarge);
     if is_refused_outright || session.reach(Stage::Ready).await.is_err() {
         return known;
     }
-    let checked = session.persist(async |client| Ok(job.attempt(client, clock).await)).await;
+    let checked = session.retry(async |client| Ok(job.attempt(client, deadline).await)).await;
     match checked {
         Ok(Err(Stop::Failed(all))) if all.details.contains_key("problems") => all,
         _ => known,

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::base::failure::{Cause, Failure, Stage};
-use crate::base::retry::{Clock, Slice, Stop};
+use crate::base::retry::{Deadline, Slice, Stop};
 use crate::kubeconfig::{Options, Target};
 use crate::yaml;
 
@@ -22,8 +22,8 @@ pub struct Context {
     pub diff: bool,
     /// Set when the controller can resume a paused task.
     pub slice: Option<Slice>,
-    /// Another host may be writing: stop with [`Stop::WantsTurn`] rather than write.
-    pub out_of_turn: bool,
+    /// Another host may be writing: stop with [`Stop::NeedsLock`] rather than write.
+    pub read_only: bool,
     /// The details of the failure with which the previous slice paused.
     pub so_far: Map<String, Value>,
     /// Tells the controller which hosts talk to the same cluster.
@@ -66,9 +66,9 @@ impl Context {
         Ok((context.args.take(), context))
     }
 
-    /// The task's clock.
-    pub fn clock(&self, connection: &Options) -> Clock {
-        Clock::start(connection.timeout, self.slice)
+    /// The task's deadline.
+    pub fn deadline(&self, connection: &Options) -> Deadline {
+        Deadline::start(connection.timeout, self.slice)
     }
 
     /// Adds to a result, good or bad, which server and kubeconfig were used.
@@ -91,8 +91,8 @@ impl Context {
         let mut note = json!({"cluster": self.cluster.take()});
         let mut result = match outcome {
             Ok(result) => result,
-            Err(Stop::WantsTurn) => {
-                note["wants_turn"] = true.into();
+            Err(Stop::NeedsLock) => {
+                note["needs_lock"] = true.into();
                 json!({})
             }
             Err(Stop::Failed(failure)) => {

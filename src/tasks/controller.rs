@@ -5,17 +5,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::base::failure::Failure;
-use crate::host::names::{self, Wish};
+use crate::host::names::{self, NameRequest};
 use crate::inventory::{installer, live, rke};
 
 /// Runs the function `name` on a JSON request, if there is such a function.
 pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
     Some(match name {
         "is_node_name" => answer(request, |name: String| Ok(names::check(&name).is_ok())),
-        "node_name" => answer(request, |wish: Wish| wish.node_name()),
-        "node_names" => answer(request, |wishes: Vec<Value>| {
-            let name = |wish| serde_json::from_value::<Wish>(wish).ok()?.node_name().ok();
-            Ok(wishes.into_iter().map(name).collect::<Vec<_>>())
+        "node_name" => answer(request, |request: NameRequest| request.node_name()),
+        "node_names" => answer(request, |requests: Vec<Value>| {
+            let name =
+                |request| serde_json::from_value::<NameRequest>(request).ok()?.node_name().ok();
+            Ok(requests.into_iter().map(name).collect::<Vec<_>>())
         }),
         "inventory_rke" => answer(request, rke::load),
         "inventory_live" => answer(request, live::load),

@@ -46,15 +46,15 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let line = Line::parse(words, chdir, &mut connection)?;
     let namespace = line.namespace.clone().or(args.namespace).filter(|name| !name.is_empty());
 
-    let clock = context.clock(&connection);
-    let mut session = Session::new(&connection, &clock);
+    let deadline = context.deadline(&connection);
+    let mut session = Session::new(&connection, &deadline);
     let render = async |client: &Client| {
         let target = client.target();
         let namespace = namespace.as_deref().unwrap_or(target.default_namespace());
-        let limit = clock.limit(Duration::MAX);
+        let limit = deadline.limit(Duration::MAX);
         Ok(render::render(&line, &Setting { target, namespace, stdin: &args.stdin, limit }).await?)
     };
-    let read = match session.persist(render).await.and_then(|json| Ok(objects(&json)?)) {
+    let read = match session.retry(render).await.and_then(|json| Ok(objects(&json)?)) {
         Ok(read) => read,
         Err(stop) => {
             let stop = stop.map(|failure| failure.with("objects", json!([])));
@@ -63,7 +63,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     };
     let state = if args.update { State::Present } else { State::Created };
     let settings = Settings { state, namespace, wait: args.wait, ..Settings::default() };
-    converge(&mut session, &clock, read, &settings, context).await
+    converge(&mut session, &deadline, read, &settings, context).await
 }
 
 fn objects(rendered: &[u8]) -> Result<Read, Failure> {

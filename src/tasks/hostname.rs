@@ -7,13 +7,13 @@ use super::{Context, options};
 use crate::base::failure::Failure;
 use crate::base::retry::Stop;
 use crate::host::hostname::{self, Edit, Kubelets, Rename, Stale};
-use crate::host::names::{self, Wish};
+use crate::host::names::{self, NameRequest};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Options {
     #[serde(flatten)]
-    wish: Wish,
+    request: NameRequest,
     state: State,
     restart_kubelet: bool,
     rename_joined: bool,
@@ -56,7 +56,7 @@ async fn checked(result: &mut Value) -> Result<(), Failure> {
 }
 
 async fn present(options: &Options, context: &Context, result: &mut Value) -> Result<(), Failure> {
-    let name = options.wish.node_name()?;
+    let name = options.request.node_name()?;
     result["node_name"] = json!(name);
     let _lock = if context.check_mode { None } else { hostname::lock() };
     let mut rename = Rename::plan(&name).await?;
@@ -71,7 +71,7 @@ async fn present(options: &Options, context: &Context, result: &mut Value) -> Re
         }
     }
     describe(&rename, context, result);
-    advise(&options.wish, &name, result);
+    advise(&options.request, &name, result);
     result["ansible_facts"] = facts(&name).await;
 
     let stale = kubelets.stale(&name);
@@ -123,11 +123,11 @@ fn describe(rename: &Rename, context: &Context, result: &mut Value) {
 }
 
 /// Says what the installer must be given, if it would call the Node something else.
-fn advise(wish: &Wish, name: &str, result: &mut Value) {
-    let lacking = wish.variables.lacking(name);
+fn advise(request: &NameRequest, name: &str, result: &mut Value) {
+    let lacking = request.variables.lacking(name);
     result["installer_vars"] = lacking.iter().map(|variable| (*variable, name)).collect();
     // A name that was asked for letter by letter may be meant for another installer.
-    let source = wish.variables.source().filter(|_| wish.name.as_deref() != Some(name));
+    let source = request.variables.source().filter(|_| request.name.as_deref() != Some(name));
     if let Some((variable, value)) = source.filter(|_| !lacking.is_empty()) {
         let settings: Vec<_> = lacking.iter().map(|lacks| format!("{lacks}: {name}")).collect();
         let settings = settings.join(" (kubespray) or ");

@@ -27,8 +27,8 @@ struct Args {
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let connection: Options = options(args.clone())?;
     let args = tidy(options(args)?)?;
-    let clock = context.clock(&connection);
-    let mut session = Session::new(&connection, &clock);
+    let deadline = context.deadline(&connection);
+    let mut session = Session::new(&connection, &deadline);
     let attempt = async |client: &Client| {
         let mut resources = Vec::new();
         for kind in args.kind.split(',') {
@@ -38,7 +38,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
         result["resources"] = resources.into();
         Ok(result)
     };
-    let outcome = session.persist(attempt).await;
+    let outcome = session.retry(attempt).await;
     context.connected(session.target(), outcome)
 }
 
@@ -65,11 +65,11 @@ fn tidy(mut args: Args) -> Result<Args, Failure> {
 
 async fn read(client: &Client, kind: &str, args: &Args) -> Result<Vec<Value>, Failure> {
     // On a ready server, a question about an unknown kind is answered and not waited out.
-    let impatient = |failure: Failure| {
-        if failure.cause == Cause::ApiMissing { failure.doubtful() } else { failure }
+    let not_waited_out = |failure: Failure| {
+        if failure.cause == Cause::ApiMissing { failure.retry_briefly() } else { failure }
     };
     let resource =
-        discovery::find(client, kind, args.api_version.as_deref()).await.map_err(impatient)?;
+        discovery::find(client, kind, args.api_version.as_deref()).await.map_err(not_waited_out)?;
     let fallback = args.name.as_ref().map(|_| client.target().default_namespace());
     let query = Query {
         labels: args.label_selectors.clone(),

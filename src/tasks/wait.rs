@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{Context, extend, options};
 use crate::base::failure::{Failure, Stage};
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::cluster::etcd;
 use crate::cluster::{Peer, Session, names_a_cluster};
 use crate::kubeconfig::{Options, parse_server};
@@ -45,7 +45,7 @@ impl Args {
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let connection: Options = options(args.clone())?;
     let mut args: Args = options(args)?;
-    let clock = context.clock(&connection);
+    let deadline = context.deadline(&connection);
     let (servers, require) = (server_urls(&args.servers)?, args.require);
     let etcd = args.etcd.take();
     let asks_the_api = etcd.is_none() || args.asks_the_api() || names_a_cluster(&connection);
@@ -55,16 +55,16 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let mut found = Survey::default();
     if let Some(etcd) = &etcd {
         let goal = Goal::up_to(goal.last.min(Stage::Ready));
-        found = survey(&etcd.members()?, require, &goal, Peer::Etcd(etcd), &clock).await;
+        found = survey(&etcd.members()?, require, &goal, Peer::Etcd(etcd), &deadline).await;
         values.insert("etcd".to_owned(), found.servers.clone().into());
         found.target = None;
     }
     let mut warnings = std::mem::take(&mut found.warnings);
     if asks_the_api && found.stop.is_none() {
         if servers.is_empty() {
-            found = single(&goal, &connection, &clock, context).await;
+            found = single(&goal, &connection, &deadline, context).await;
         } else {
-            found = survey(&servers, require, &goal, Peer::ApiServer(&connection), &clock).await;
+            found = survey(&servers, require, &goal, Peer::ApiServer(&connection), &deadline).await;
             values.insert("servers".to_owned(), found.servers.into());
         }
     }
@@ -72,20 +72,25 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let warnings = warnings.iter().map(|warning| format!("{} {}", warning.msg, warning.fix));
     values.insert("warnings".to_owned(), warnings.chain(ignored(&goal)).collect());
     values.insert("stages".to_owned(), json!(*found.log));
-    values.insert("elapsed".to_owned(), json!(clock.elapsed().as_millis() as f64 / 1000.0));
+    values.insert("elapsed".to_owned(), json!(deadline.elapsed().as_millis() as f64 / 1000.0));
     let outcome = found.stop.map_or(Ok(json!({"changed": false})), Err);
     context.connected(found.target.as_ref(), extend(outcome, values))
 }
 
-/// Climbs on the one server that the options lead to.
-async fn single(goal: &Goal, connection: &Options, clock: &Clock, context: &Context) -> Survey {
-    let mut session = Session::new(connection, clock);
+/// Waits for the one server that the options lead to.
+async fn single(
+    goal: &Goal,
+    connection: &Options,
+    deadline: &Deadline,
+    context: &Context,
+) -> Survey {
+    let mut session = Session::new(connection, deadline);
     // The stages of a slice that ended at etcd are not the API server's.
     if context.so_far.contains_key("server") {
         session.log = Rc::new(context.resume("stages"));
     }
     Survey {
-        stop: goal.climb(&mut session, clock).await.err(),
+        stop: goal.reach(&mut session, deadline).await.err(),
         servers: Vec::new(),
         log: session.log.clone(),
         target: session.target().cloned(),

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::Goal;
-use crate::base::failure::{Failure, Outlook};
-use crate::base::retry::{Clock, POLL, Stop};
+use crate::base::failure::{Failure, Retry};
+use crate::base::retry::{Deadline, POLL, Stop};
 use crate::cluster::{Log, Peer, Session};
 use crate::kubeconfig::Target;
 
@@ -54,54 +54,52 @@ pub struct Survey {
     pub warnings: Vec<Failure>,
 }
 
-/// Climbs to `goal` on all `servers` at once, until enough have got there or too few still can.
+/// Waits for `goal` on all `servers` at once, until enough have got there or too few still can.
 pub async fn survey(
     servers: &[Url],
     require: Require,
     goal: &Goal,
     peer: Peer<'_>,
-    clock: &Clock,
+    deadline: &Deadline,
 ) -> Survey {
-    let clocks: Vec<Clock> = servers.iter().map(|_| clock.branch()).collect();
+    let deadlines: Vec<Deadline> = servers.iter().map(|_| deadline.branch()).collect();
     let mut sessions: Vec<Session> =
-        clocks.iter().map(|clock| Session::with(peer, clock)).collect();
+        deadlines.iter().map(|deadline| Session::with(peer, deadline)).collect();
     sessions.iter_mut().zip(servers).for_each(|(session, url)| session.server = Some(url.clone()));
     let failures: Vec<_> = sessions.iter().map(|session| session.waiting_for.clone()).collect();
     let mut ready = vec![false; servers.len()];
     let needed = require.of(servers.len());
 
-    let mut climbs: FuturesUnordered<_> = (sessions.iter_mut().zip(&clocks).enumerate())
-        .map(async |(index, (session, clock))| (index, goal.climb(session, clock).await))
+    let mut waits: FuturesUnordered<_> = (sessions.iter_mut().zip(&deadlines).enumerate())
+        .map(async |(index, (session, deadline))| (index, goal.reach(session, deadline).await))
         .collect();
     let (outcome, decider) = loop {
-        let Ok(Some((index, climbed))) = tokio::time::timeout(POLL, climbs.next()).await else {
+        let Ok(Some((index, reached))) = tokio::time::timeout(POLL, waits.next()).await else {
             let mut waiting = failures.iter().enumerate().filter_map(|(index, failure)| {
                 Some((
                     index,
                     failure
                         .borrow()
                         .clone()
-                        .filter(|failure| failure.outlook == Outlook::Passing)?,
+                        .filter(|failure| failure.retry == Retry::UntilDeadline)?,
                 ))
             });
-            match waiting.next().map(|(index, failure)| (clock.judge(failure), index)) {
+            match waiting.next().map(|(index, failure)| (deadline.judge(failure), index)) {
                 Some((paused @ Err(Stop::Paused(_)), index)) => break (paused, index),
                 _ => continue,
             }
         };
-        ready[index] = climbed.is_ok();
-        failures[index].replace(match &climbed {
-            Err(Stop::Failed(failure)) => {
-                Some(Failure { outlook: Outlook::Final, ..failure.clone() })
-            }
+        ready[index] = reached.is_ok();
+        failures[index].replace(match &reached {
+            Err(Stop::Failed(failure)) => Some(Failure { retry: Retry::Never, ..failure.clone() }),
             _ => None,
         });
         let count = ready.iter().filter(|&&ready| ready).count();
-        if count >= needed || count + climbs.len() < needed {
-            break (climbed, index);
+        if count >= needed || count + waits.len() < needed {
+            break (reached, index);
         }
     };
-    drop(climbs);
+    drop(waits);
 
     let passed =
         sessions.iter().zip(&ready).filter_map(|(session, &ready)| ready.then_some(session));

@@ -6,9 +6,9 @@ use http::Method;
 use serde_json::Value;
 
 use super::objects::{self, Wanted};
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
 use crate::base::object::{Fields, group_of};
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::{Client, Request};
 use crate::cluster::discovery;
 use crate::cluster::{Log, Session};
@@ -73,18 +73,18 @@ impl Goal {
         }
     }
 
-    /// Climbs every stage up to the last, noting each in the session's log.
-    pub async fn climb(&self, session: &mut Session<'_>, clock: &Clock) -> Result<(), Stop> {
+    /// Checks every stage up to the last, noting each in the session's log.
+    pub async fn reach(&self, session: &mut Session<'_>, deadline: &Deadline) -> Result<(), Stop> {
         let log: Rc<Log> = session.log.clone();
         let checks = self.checks();
         let mut seen: Vec<String> = Vec::new();
         let attempt = async |client: &Client| {
             while let Some(&check) = checks.get(seen.len()) {
                 let stage = check.stage();
-                match self.ask(check, client, clock).await {
+                match self.ask(check, client, deadline).await {
                     Ok(evidence) => seen.push(evidence),
                     Err(Stop::Failed(failure)) => {
-                        let failure = patient(failure.at(stage));
+                        let failure = waiting_for_rights(failure.at(stage));
                         // When an earlier stage gives way, what was seen since is void.
                         seen.truncate(match failure.stage {
                             Some(fallen) if fallen < stage => {
@@ -99,12 +99,12 @@ impl Goal {
                 if checks.get(seen.len()).is_none_or(|next| next.stage() != stage) {
                     let own = checks.iter().zip(&seen).filter(|(check, _)| check.stage() == stage);
                     let own: Vec<&str> = own.map(|(_, seen)| seen.as_str()).collect();
-                    log.pass(stage, own.join("; "), clock.elapsed());
+                    log.pass(stage, own.join("; "), deadline.elapsed());
                 }
             }
             Ok(())
         };
-        session.persist_from(self.last, attempt).await
+        session.retry_from(self.last, attempt).await
     }
 
     /// The questions to ask, in order.
@@ -125,7 +125,7 @@ impl Goal {
         &self,
         check: Check<'_>,
         client: &Client,
-        clock: &Clock,
+        deadline: &Deadline,
     ) -> Result<String, Stop> {
         let namespace = self.namespace.as_deref().unwrap_or(client.target().default_namespace());
         Ok(match check {
@@ -140,7 +140,7 @@ impl Goal {
             }
             Check::Objects if self.objects.is_empty() => "none were named".to_owned(),
             Check::Objects => {
-                objects::until_wanted(client, clock, &self.objects, namespace).await?
+                objects::until_wanted(client, deadline, &self.objects, namespace).await?
             }
         })
     }
@@ -150,7 +150,7 @@ impl Goal {
             Ok(None) => Err(namespace_missing(name)),
             Ok(Some(namespace)) if namespace.text("/status/phase") == "Terminating" => {
                 // The installer may be about to make it again.
-                Err(namespace_terminating(name, &namespace).passing())
+                Err(namespace_terminating(name, &namespace).retry_until_deadline())
             }
             Ok(Some(_)) => Ok(format!("{name} is active")),
             // A user whose rights are inside the namespace may not be allowed to read it.
@@ -168,9 +168,9 @@ impl Goal {
 }
 
 /// A wait is for rights too: kubeadm, for one, binds its administrator after the server is ready.
-fn patient(failure: Failure) -> Failure {
-    match (failure.cause, failure.outlook) {
-        (Cause::Forbidden, Outlook::Doubtful) => failure.passing(),
+fn waiting_for_rights(failure: Failure) -> Failure {
+    match (failure.cause, failure.retry) {
+        (Cause::Forbidden, Retry::Briefly) => failure.retry_until_deadline(),
         _ => failure,
     }
 }
@@ -213,7 +213,7 @@ pub fn namespace_missing(name: &str) -> Failure {
         "Check its spelling, or create it first. kube_apply does that when the Namespace is among its objects.",
     )
     .at(Stage::Namespace)
-    .passing()
+    .retry_until_deadline()
 }
 
 /// The namespace `name`, which is `live`, is being deleted.
@@ -242,5 +242,7 @@ pub fn service_account_missing(namespace: &str, name: &str) -> Failure {
         ),
         _ => (lack, "Check its spelling, or create it first."),
     };
-    Failure::new(Cause::ServiceAccountMissing, msg, fix).at(Stage::ServiceAccounts).passing()
+    Failure::new(Cause::ServiceAccountMissing, msg, fix)
+        .at(Stage::ServiceAccounts)
+        .retry_until_deadline()
 }

@@ -11,7 +11,7 @@ use super::item::Item;
 use crate::apply::desired::{Desired, about};
 use crate::apply::order::{Tier, is_built_in, tier};
 use crate::apply::{Job, State};
-use crate::base::failure::{Failure, Outlook};
+use crate::base::failure::{Failure, Retry};
 use crate::base::object::{Fields, Id, group_of};
 use crate::client::{CONCURRENCY, Client};
 use crate::cluster::discovery::{self, Resource};
@@ -91,7 +91,7 @@ impl<'a> Bundle<'a> {
         let Some(earlier) = self.items.get_mut(index) else { return self.items.push(item) };
         if earlier.desired.value != item.desired.value && job.settings.state != State::Absent {
             let (first, last) = (&earlier.desired.origin, &item.desired.origin);
-            job.ledger.warn(format!(
+            job.changes.warn(format!(
                 "{} is given at {first} and differently at {last}, which wins.",
                 item.id
             ));
@@ -181,15 +181,15 @@ async fn resolve(
         Some(resource) => {
             missing.fix = format!("Write it for {}, which this server has.", resource.api_version);
             Err(if is_built_in(group) {
-                Failure { outlook: Outlook::Final, ..missing }
+                Failure { retry: Retry::Never, ..missing }
             } else {
                 missing
             })
         }
         None if absent => Ok((assumed(id), false)),
-        None if is_built_in(group) => Err(Failure { outlook: Outlook::Final, ..missing }),
+        None if is_built_in(group) => Err(Failure { retry: Retry::Never, ..missing }),
         None if job.settings.check_mode => {
-            job.ledger
+            job.changes
                 .warn(format!("{} Check mode assumes that an earlier task adds it.", missing.msg));
             Ok((assumed(id), false))
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use super::Round;
+use super::Engine;
 use super::bundle::defined_by;
 use super::item::Item;
 use crate::apply::Action;
@@ -16,7 +16,7 @@ use crate::cluster::discovery::{self, Resource};
 /// How long definitions may take before they are read for the reason. They can be large.
 const USUAL: Duration = Duration::from_secs(1);
 
-impl Round<'_> {
+impl Engine<'_> {
     /// Returns when the kinds of `definitions` are in discovery, which lists only Established ones.
     pub async fn establish(&self, definitions: &[Item<'_>]) -> Result<(), Stop> {
         let unserved = self.bundle.items.iter().filter(|item| !item.served);
@@ -24,7 +24,7 @@ impl Round<'_> {
             unserved.filter_map(|item| Some(self.bundle.definition_of(item)?.position)).collect();
         let is_open = |own: &&Item| {
             needed.contains(&own.position)
-                || self.ledger.done(own.position) != Some(Action::Unchanged)
+                || self.changes.done(own.position) != Some(Action::Unchanged)
         };
         let mut awaited: Vec<(&Item, Resource)> = Vec::new();
         for own in definitions.iter().filter(is_open) {
@@ -47,7 +47,7 @@ impl Round<'_> {
                 examined = Instant::now();
             }
             let not_yet = discovery::missing(&format!("{} in {} yet", kind.kind, kind.api_version));
-            self.clock.bide(definition.blame(not_yet), POLL).await?;
+            self.deadline.back_off(definition.blame(not_yet), POLL).await?;
         }
     }
 

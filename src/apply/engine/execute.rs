@@ -6,12 +6,12 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::item::Item;
-use super::pending::Gaps;
+use super::pending::Pending;
 use super::plan::{Plan, Step};
 use super::recreate::immutable;
-use super::update::restless;
+use super::update::keeps_changing;
 use super::write::{Answer, Mode, Write};
-use super::{Round, is_about_the_server};
+use super::{Engine, is_about_the_server};
 use crate::apply::{Action, diff};
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
@@ -22,7 +22,7 @@ const REPLANS: usize = 5;
 /// How many guarded writes status updates may spoil before the guard is dropped.
 const GUARDED_TRIES: usize = 8;
 
-impl Round<'_> {
+impl Engine<'_> {
     /// Records what `plan` would do, for check mode.
     pub fn predict(&self, item: &Item<'_>, plan: &Plan) {
         let wanted =
@@ -44,15 +44,15 @@ impl Round<'_> {
     ) {
         let shown = (self.settings.diff && action != Action::Unchanged)
             .then(|| diff(&item.id, before, after));
-        self.ledger.record(item.position, &item.id, action, shown);
+        self.changes.record(item.position, &item.id, action, shown);
     }
 
     /// Carries out one tier. After a failure nothing new starts, and what is under way finishes.
-    pub async fn carry_out_all(&self, plans: Vec<(&Item<'_>, Plan)>) -> Result<(), Failure> {
+    pub async fn execute_all(&self, plans: Vec<(&Item<'_>, Plan)>) -> Result<(), Failure> {
         let failures = RefCell::new(Vec::new());
         let one = async |(item, plan): (&Item<'_>, Plan)| {
             if failures.borrow().is_empty()
-                && let Err(failure) = self.carry_out(item, plan).await
+                && let Err(failure) = self.execute(item, plan).await
             {
                 failures.borrow_mut().push(if is_about_the_server(&failure) {
                     failure
@@ -69,18 +69,18 @@ impl Round<'_> {
         }
     }
 
-    async fn carry_out(&self, item: &Item<'_>, mut plan: Plan) -> Result<(), Failure> {
+    async fn execute(&self, item: &Item<'_>, mut plan: Plan) -> Result<(), Failure> {
         for _ in 0..REPLANS {
             if self.take_step(item, plan).await? {
                 return Ok(());
             }
-            plan = self.plan(item, &Gaps::default()).await?;
+            plan = self.plan(item, &Pending::default()).await?;
             // Planned with everything in place and still untried, so no dry run is to be had.
             if let (Step::Later, Some(live)) = (&plan.step, &plan.live) {
                 plan.step = Step::Update(Write::merge(live, &self.merged(item, live)));
             }
         }
-        Err(restless())
+        Err(keeps_changing())
     }
 
     /// Takes the planned step. `false` means that the object has to be planned again.
@@ -93,14 +93,14 @@ impl Round<'_> {
             }
             (Step::Create(write), _) => {
                 let creation = self.create(item, write.clone(), Mode::IfAt(None));
-                (self.ledger.attempt(position, id, action, creation).await?.1, "create")
+                (self.changes.attempt(position, id, action, creation).await?.1, "create")
             }
             (Step::Update(write), Some(live)) => (
-                self.ledger.attempt(position, id, action, self.update(item, live, write)).await?,
+                self.changes.attempt(position, id, action, self.update(item, live, write)).await?,
                 "patch",
             ),
             (Step::Delete | Step::Recreate, Some(live)) => (
-                self.ledger
+                self.changes
                     .attempt(position, id, Action::Deleted, self.delete(item, live, false))
                     .await?,
                 "delete",

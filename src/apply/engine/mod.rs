@@ -15,16 +15,16 @@ mod write;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::order::Tier;
-use super::{Action, Job, Ledger, Settings, State};
-use crate::base::failure::{Cause, Failure, Outlook, Stage};
-use crate::base::retry::{Clock, Stop};
+use super::{Action, ChangeSet, Job, Settings, State};
+use crate::base::failure::{Cause, Failure, Retry, Stage};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::{CONCURRENCY, Client};
 use crate::cluster::discovery;
 use crate::rbac::Reviewer;
 use crate::wait::objects::{Known, until_gone, until_ready};
 use bundle::Bundle;
 use item::Item;
-use pending::Gaps;
+use pending::Pending;
 use plan::{Plan, Step};
 
 /// Before this release a dry run is refused or, worse, carried out.
@@ -33,51 +33,51 @@ const APPLY_SINCE: u32 = 18;
 /// From this release every write can refuse unknown fields. Before it, only an apply does.
 const STRICT_SINCE: u32 = 25;
 
-struct Round<'a> {
+struct Engine<'a> {
     client: &'a Client,
-    clock: &'a Clock,
+    deadline: &'a Deadline,
     settings: &'a Settings,
-    ledger: &'a Ledger,
+    changes: &'a ChangeSet,
     bundle: &'a Bundle<'a>,
     reviewer: Reviewer<'a>,
     /// The server's minor version.
     release: u32,
 }
 
-pub async fn run(job: &Job, client: &Client, clock: &Clock) -> Result<(), Stop> {
+pub async fn run(job: &Job, client: &Client, deadline: &Deadline) -> Result<(), Stop> {
     let (release, bundle) =
         tokio::try_join!(discovery::minor_version(client), Bundle::locate(job, client))?;
-    let (settings, ledger) = (&job.settings, &job.ledger);
-    let round = Round {
+    let (settings, changes) = (&job.settings, &job.changes);
+    let engine = Engine {
         client,
-        clock,
+        deadline,
         settings,
-        ledger,
+        changes,
         bundle: &bundle,
         reviewer: Reviewer::new(client),
         release,
     };
 
     let mut problems = [job.problems.as_slice(), &bundle.problems].concat();
-    let plans = round.plan_all(&mut problems).await?;
-    round.refuse(problems).await?;
+    let plans = engine.plan_all(&mut problems).await?;
+    engine.refuse(problems).await?;
     if settings.check_mode {
-        plans.iter().for_each(|(item, plan)| round.predict(item, plan));
+        plans.iter().for_each(|(item, plan)| engine.predict(item, plan));
         return Ok(());
     }
-    if settings.out_of_turn && plans.iter().any(|(_, plan)| !matches!(plan.step, Step::Keep)) {
-        return Err(Stop::WantsTurn);
+    if settings.read_only && plans.iter().any(|(_, plan)| !matches!(plan.step, Step::Keep)) {
+        return Err(Stop::NeedsLock);
     }
-    round.write_all(plans).await
+    engine.write_all(plans).await
 }
 
-impl<'a> Round<'a> {
+impl<'a> Engine<'a> {
     /// Plans every object that an earlier try has not dealt with. Writes nothing.
     async fn plan_all(
         &self,
         problems: &mut Vec<Failure>,
     ) -> Result<Vec<(&'a Item<'a>, Plan)>, Failure> {
-        let is_open = |item: &&Item| match self.ledger.done(item.position) {
+        let is_open = |item: &&Item| match self.changes.done(item.position) {
             // Half of a recreation.
             Some(Action::Deleted) => self.settings.state != State::Absent,
             done => done.is_none(),
@@ -89,19 +89,19 @@ impl<'a> Round<'a> {
             .iter()
             .filter(is_open)
             .partition(|item| item.tier <= Tier::Definitions);
-        let mut plans = self.plan_each(&ground, &Gaps::default(), problems).await?;
-        let gaps = self.gaps(&ground, &plans, &mut rest, problems).await?;
-        plans.extend(self.plan_each(&rest, &gaps, problems).await?);
+        let mut plans = self.plan_each(&ground, &Pending::default(), problems).await?;
+        let pending = self.pending(&ground, &plans, &mut rest, problems).await?;
+        plans.extend(self.plan_each(&rest, &pending, problems).await?);
         Ok(plans)
     }
 
     async fn plan_each(
         &self,
         items: &[&'a Item<'a>],
-        gaps: &Gaps,
+        pending: &Pending,
         problems: &mut Vec<Failure>,
     ) -> Result<Vec<(&'a Item<'a>, Plan)>, Failure> {
-        let plan = async |item: &'a Item<'a>| match self.plan(item, gaps).await {
+        let plan = async |item: &'a Item<'a>| match self.plan(item, pending).await {
             Err(failure) if is_about_the_server(&failure) => Err(failure),
             planned => Ok(planned.map(|plan| (item, plan)).map_err(|problem| item.blame(problem))),
         };
@@ -119,10 +119,10 @@ impl<'a> Round<'a> {
     /// Fails with all of `problems`, if there are any.
     async fn refuse(&self, mut problems: Vec<Failure>) -> Result<(), Failure> {
         // A schema that this task has just changed may not be the one in force yet.
-        if self.ledger.changed() {
+        if self.changes.changed() {
             let invalid =
                 problems.iter_mut().filter(|problem| problem.cause == Cause::InvalidManifest);
-            invalid.for_each(|problem| problem.outlook = problem.outlook.min(Outlook::Doubtful));
+            invalid.for_each(|problem| problem.retry = problem.retry.min(Retry::Briefly));
         }
         let grant = self.offer_grant(&mut problems).await;
         Failure::gather(problems).map_err(|mut failure| {
@@ -135,18 +135,18 @@ impl<'a> Round<'a> {
         let (absent, wait) = (self.settings.state == State::Absent, self.settings.wait);
         for tier in self.bundle.items.chunk_by(|one, other| one.tier == other.tier) {
             let own = plans.extract_if(.., |(item, _)| item.tier == tier[0].tier).collect();
-            self.carry_out_all(own).await?;
+            self.execute_all(own).await?;
             if absent && wait {
                 // Tier by tier, because a finalizer needs its controller, which goes later.
                 let going = self.known(tier).filter(|known| known.uid.is_some());
-                until_gone(self.client, self.clock, &going.collect::<Vec<_>>()).await?;
+                until_gone(self.client, self.deadline, &going.collect::<Vec<_>>()).await?;
             } else if !absent && tier[0].tier == Tier::Definitions {
                 self.establish(tier).await?;
             }
         }
         if !absent && wait {
             let all: Vec<Known> = self.known(&self.bundle.items).collect();
-            until_ready(self.client, self.clock, &all).await?;
+            until_ready(self.client, self.deadline, &all).await?;
         }
         Ok(())
     }
@@ -155,7 +155,7 @@ impl<'a> Round<'a> {
         items.iter().map(|item| Known {
             resource: &item.resource,
             id: &item.id,
-            uid: self.ledger.uid(item.position),
+            uid: self.changes.uid(item.position),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use futures_util::{StreamExt, stream};
 use http::Method;
 
-use super::Round;
+use super::Engine;
 use super::item::Item;
 use super::plan::Plan;
 use crate::apply::order::Tier;
@@ -17,7 +17,7 @@ use crate::wait::{namespace_missing, namespace_terminating};
 
 /// What the server lacks now and will have by the time an object is written.
 #[derive(Default)]
-pub struct Gaps {
+pub struct Pending {
     /// Namespaces that are yet to be created.
     pub namespaces: HashSet<String>,
     /// The positions of the CRDs that are yet to be created or changed.
@@ -26,18 +26,18 @@ pub struct Gaps {
     pub before_writing: bool,
 }
 
-impl<'a> Round<'a> {
-    /// Finds the gaps that `plans` for `ground` will fill, and drops from `rest` what has no namespace.
-    pub async fn gaps(
+impl<'a> Engine<'a> {
+    /// Finds what `plans` for `ground` have yet to write, and drops from `rest` what has no namespace.
+    pub async fn pending(
         &self,
         ground: &[&Item<'_>],
         plans: &[(&Item<'_>, Plan)],
         rest: &mut Vec<&'a Item<'a>>,
         problems: &mut Vec<Failure>,
-    ) -> Result<Gaps, Failure> {
-        let mut gaps = Gaps { before_writing: true, ..Gaps::default() };
+    ) -> Result<Pending, Failure> {
+        let mut pending = Pending { before_writing: true, ..Pending::default() };
         if self.settings.state == State::Absent {
-            return Ok(gaps);
+            return Ok(pending);
         }
         let positions = |wanted: fn(&Plan) -> bool| -> HashSet<usize> {
             plans.iter().filter(|(_, plan)| wanted(plan)).map(|(item, _)| item.position).collect()
@@ -46,13 +46,13 @@ impl<'a> Round<'a> {
             positions(|plan| plan.action() == Action::Unchanged),
             positions(|plan| plan.action() != Action::Created),
         );
-        gaps.definitions = ground
+        pending.definitions = ground
             .iter()
             .map(|item| item.position)
             .filter(|position| !kept.contains(position))
             .collect();
         let own = ground.iter().filter(|item| item.tier == Tier::Namespaces);
-        gaps.namespaces = own
+        pending.namespaces = own
             .clone()
             .filter(|item| !existing.contains(&item.position))
             .map(|item| item.id.name.clone())
@@ -69,11 +69,11 @@ impl<'a> Round<'a> {
         while let Some((name, fault)) = faults.next().await {
             let Some(fault) = fault? else { continue };
             if fault.cause == Cause::NamespaceMissing && self.settings.check_mode {
-                self.ledger.warn(format!(
+                self.changes.warn(format!(
                     "{} Check mode assumes that an earlier task creates it.",
                     fault.msg
                 ));
-                gaps.namespaces.insert(name.to_owned());
+                pending.namespaces.insert(name.to_owned());
             } else {
                 let inside: Vec<_> = rest
                     .extract_if(.., |item| item.id.namespace.as_deref() == Some(name))
@@ -81,7 +81,7 @@ impl<'a> Round<'a> {
                 problems.extend(inside.first().map(|item| item.blame(fault)));
             }
         }
-        Ok(gaps)
+        Ok(pending)
     }
 
     async fn namespace_fault(&self, name: &str) -> Result<Option<Failure>, Failure> {

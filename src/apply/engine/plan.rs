@@ -4,9 +4,9 @@ use http::Method;
 use serde_json::Value;
 
 use super::item::Item;
-use super::pending::Gaps;
+use super::pending::Pending;
 use super::write::{Answer, Mode, Write};
-use super::{Round, STRICT_SINCE, is_about_the_server};
+use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, State};
@@ -53,16 +53,16 @@ impl Plan {
     }
 }
 
-impl Round<'_> {
-    pub async fn plan(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {
+impl Engine<'_> {
+    pub async fn plan(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
         let state = self.settings.state;
         let homeless =
-            item.id.namespace.as_ref().is_some_and(|name| gaps.namespaces.contains(name));
+            item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
         if state == State::Absent && !item.served {
             return Ok(Plan::KEEP);
         }
-        if homeless || (gaps.before_writing && !item.served) {
-            return self.foresee_creation(item, gaps).await;
+        if homeless || (pending.before_writing && !item.served) {
+            return self.preflight_creation(item, pending).await;
         }
         let live = match self.get(item).await {
             Err(failure) if failure.cause == Cause::Forbidden => {
@@ -80,11 +80,11 @@ impl Round<'_> {
         let redefined = self
             .bundle
             .definition_of(item)
-            .is_some_and(|own| gaps.definitions.contains(&own.position));
+            .is_some_and(|own| pending.definitions.contains(&own.position));
         match (state, live) {
             (State::Absent, None) => Ok(Plan::KEEP),
             (State::Absent, Some(live)) => {
-                self.ledger.note_uid(item.position, &item.id, live.text("/metadata/uid"));
+                self.changes.note_uid(item.position, &item.id, live.text("/metadata/uid"));
                 if is_going { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
             }
             (_, None) if item.edit.is_some_and(|edit| !edit.creates) => Ok(Plan::KEEP),
@@ -95,25 +95,25 @@ impl Round<'_> {
                 Err(going(item, &live))
             }
             (State::Created, Some(_)) => Ok(Plan::KEEP),
-            (_, None) if redefined => self.foresee_creation(item, gaps).await,
-            (_, None) => self.plan_creation(item, gaps).await,
-            (_, Some(live)) if redefined => self.foresee_update(item, live).await,
-            (_, Some(live)) => self.plan_update(item, live, gaps).await,
+            (_, None) if redefined => self.preflight_creation(item, pending).await,
+            (_, None) => self.plan_creation(item, pending).await,
+            (_, Some(live)) if redefined => self.preflight_update(item, live).await,
+            (_, Some(live)) => self.plan_update(item, live, pending).await,
         }
     }
 
-    async fn plan_creation(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {
+    async fn plan_creation(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
         self.check_token_account(item).await?;
         if !self.has_dry_run() {
-            return self.foresee_creation(item, gaps).await;
+            return self.preflight_creation(item, pending).await;
         }
         let (write, answer) = self.create(item, Write::Apply, Mode::DryRunOfNew).await?;
         match answer {
-            Ok(_) => self.check_binding_to_own_role(item, gaps).await?,
+            Ok(_) => self.check_binding_to_own_role(item, pending).await?,
             // Another writer was first. Writing will find that out, and plan again.
             Err(refusal) if refusal.is_race() => {}
-            Err(refusal) if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, gaps) => {
-                return self.foresee_creation(item, gaps).await;
+            Err(refusal) if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, pending) => {
+                return self.preflight_creation(item, pending).await;
             }
             Err(refusal) => return Err(self.explain(item, &refusal, &["create"]).await),
         }
@@ -191,7 +191,7 @@ impl Round<'_> {
 /// An object that is being deleted can be made again only when it is gone.
 fn going(item: &Item<'_>, live: &Value) -> Failure {
     if item.tier == Tier::Namespaces {
-        return namespace_terminating(&item.id.name, live).passing();
+        return namespace_terminating(&item.id.name, live).retry_until_deadline();
     }
     let msg = format!(
         "it is being deleted, and is held by the finalizers {:?}.",
@@ -202,5 +202,5 @@ fn going(item: &Item<'_>, live: &Value) -> Failure {
         msg,
         "Let its deletion finish. If it does not, check the controllers of those finalizers.",
     )
-    .passing()
+    .retry_until_deadline()
 }

@@ -3,9 +3,9 @@
 
 use serde_json::Value;
 
-use super::Round;
+use super::Engine;
 use super::item::Item;
-use super::pending::Gaps;
+use super::pending::Pending;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
 use crate::apply::desired::{Desired, invalid};
@@ -25,9 +25,9 @@ const POD_NEEDS: [(&str, &str, &str); 3] = [
     ("/spec/runtimeClassName", "node.k8s.io", "RuntimeClass"),
 ];
 
-impl Round<'_> {
+impl Engine<'_> {
     /// Whether `refusal` is only for the lack of something that an earlier tier will write.
-    pub fn awaits_own(&self, item: &Item<'_>, refusal: &Refusal, gaps: &Gaps) -> bool {
+    pub fn awaits_own(&self, item: &Item<'_>, refusal: &Refusal, pending: &Pending) -> bool {
         let object = &item.desired.value;
         let is_own = |&(pointer, group, kind): &(&str, &str, &str)| {
             let name = object.pointer(pointer).and_then(Value::as_str).unwrap_or("default");
@@ -42,10 +42,10 @@ impl Round<'_> {
             }
             _ => false,
         };
-        gaps.before_writing && (names_own || self.is_own_webhook(refusal))
+        pending.before_writing && (names_own || self.is_own_webhook(refusal))
     }
 
-    /// Whether a dead webhook is one of the job's, which may be about to mend or remove it.
+    /// Whether a dead webhook is one of the job's, which may be about to fix or remove it.
     pub fn is_own_webhook(&self, refusal: &Refusal) -> bool {
         let mut hooks =
             self.bundle.items.iter().flat_map(|item| item.desired.value.list("/webhooks"));
@@ -53,11 +53,15 @@ impl Round<'_> {
             && hooks.any(|hook| refusal.says(&format!("webhook {}", hook["name"])))
     }
 
-    pub async fn foresee_creation(&self, item: &Item<'_>, gaps: &Gaps) -> Result<Plan, Failure> {
+    pub async fn preflight_creation(
+        &self,
+        item: &Item<'_>,
+        pending: &Pending,
+    ) -> Result<Plan, Failure> {
         let definition = self
             .bundle
             .definition_of(item)
-            .filter(|own| !item.served || gaps.definitions.contains(&own.position));
+            .filter(|own| !item.served || pending.definitions.contains(&own.position));
         let mut write = Write::Apply;
         match definition {
             Some(definition) => check_schema(definition, item)?,
@@ -69,7 +73,7 @@ impl Round<'_> {
         Ok(Plan::new(Step::Create(write), None))
     }
 
-    pub async fn foresee_update(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
+    pub async fn preflight_update(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
         let merged = self.merged(item, &live);
         if item.same(&live, &merged) {
             return Ok(Plan::KEEP);

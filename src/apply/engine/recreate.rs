@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Round;
+use super::Engine;
 use super::item::Item;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
@@ -39,7 +39,7 @@ pub fn immutable(id: &Id, live: &Value, refusal: &Refusal) -> Failure {
     Failure::new(Cause::ImmutableField, format!("{}.", refusal.message.trim_end_matches('.')), fix)
 }
 
-impl Round<'_> {
+impl Engine<'_> {
     pub async fn plan_recreation(
         &self,
         item: &Item<'_>,

@@ -4,9 +4,9 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Round;
+use super::Engine;
 use super::item::Item;
-use super::pending::Gaps;
+use super::pending::Pending;
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, State};
 use crate::base::failure::{Cause, Failure};
@@ -16,7 +16,7 @@ use crate::client::diagnosis::answer;
 use crate::rbac::{RBAC_GROUP, Right, describe, grant};
 use crate::wait::namespace_missing;
 
-impl<'a> Round<'a> {
+impl<'a> Engine<'a> {
     /// Checks, without a dry run, that the user may do `verbs` to `item` and hand on what it grants.
     pub async fn check_rights(&self, item: &Item<'_>, verbs: &[&str]) -> Result<(), Failure> {
         let mut denied = Vec::new();
@@ -41,9 +41,9 @@ impl<'a> Round<'a> {
     pub async fn check_binding_to_own_role(
         &self,
         item: &Item<'_>,
-        gaps: &Gaps,
+        pending: &Pending,
     ) -> Result<(), Failure> {
-        if gaps.before_writing && self.own_role(item).is_some() {
+        if pending.before_writing && self.own_role(item).is_some() {
             self.check_rights(item, &[]).await
         } else {
             Ok(())
@@ -136,7 +136,7 @@ impl<'a> Round<'a> {
             msg,
             "Check the role's name, or add the role to this task.",
         )
-        .doubtful()
+        .retry_briefly()
     }
 
     async fn lacking(&self, denied: Vec<Right>, not_held: Vec<Right>) -> Failure {
@@ -173,7 +173,7 @@ impl<'a> Round<'a> {
         namespaces.retain(|name| {
             self.bundle
                 .find("", "Namespace", None, name)
-                .is_some_and(|own| self.ledger.done(own.position) != Some(Action::Created))
+                .is_some_and(|own| self.changes.done(own.position) != Some(Action::Created))
         });
         let namespace =
             |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::item::Item;
-use super::pending::Gaps;
+use super::pending::Pending;
 use super::plan::{Plan, Step};
 use super::write::{Answer, Mode, Write};
-use super::{Round, STRICT_SINCE};
+use super::{Engine, STRICT_SINCE};
 use crate::apply::compare::{covers, keeps_order};
 use crate::apply::diff::drop_made_up;
 use crate::apply::last_applied;
@@ -19,15 +19,15 @@ use crate::base::object::remove;
 /// How often to start over when the object changes between the read and the dry run.
 const REREADS: usize = 4;
 
-impl Round<'_> {
+impl Engine<'_> {
     pub async fn plan_update(
         &self,
         item: &Item<'_>,
         mut live: Value,
-        gaps: &Gaps,
+        pending: &Pending,
     ) -> Result<Plan, Failure> {
         for _ in 0..REREADS {
-            let Some((write, answer)) = self.rehearse(item, &live).await? else {
+            let Some((write, answer)) = self.dry_run_update(item, &live).await? else {
                 return Ok(Plan::KEEP);
             };
             let after = match answer {
@@ -37,9 +37,9 @@ impl Round<'_> {
                     return self.plan_recreation(item, live, &refusal).await;
                 }
                 Err(refusal)
-                    if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, gaps) =>
+                    if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, pending) =>
                 {
-                    return self.foresee_update(item, live).await;
+                    return self.preflight_update(item, live).await;
                 }
                 Err(refusal) => return Err(self.explain(item, &refusal, &["patch"]).await),
             };
@@ -54,14 +54,14 @@ impl Round<'_> {
                     None => break,
                 }
             }
-            self.check_binding_to_own_role(item, gaps).await?;
+            self.check_binding_to_own_role(item, pending).await?;
             return self.settle_update(item, Step::Update(write), live, after);
         }
-        Err(restless())
+        Err(keeps_changing())
     }
 
     /// Chooses how to write and asks what that would give. `None` if it plainly would change nothing.
-    async fn rehearse(
+    async fn dry_run_update(
         &self,
         item: &Item<'_>,
         live: &Value,
@@ -76,7 +76,7 @@ impl Round<'_> {
         let merged = self.merged(item, live);
         // Since it was planned, the object has become one that its edit deletes.
         if merged.is_null() {
-            return Err(restless());
+            return Err(keeps_changing());
         }
         let is_needless = item.same(live, &merged);
         let hands_over_replicas = body["spec"]["replicas"].is_null() && ownership.was_scaled();
@@ -153,7 +153,8 @@ impl Round<'_> {
 }
 
 /// Someone else keeps writing the object.
-pub fn restless() -> Failure {
+pub fn keeps_changing() -> Failure {
     let fix = "Find what else writes it: its managedFields name each writer.";
-    Failure::new(Cause::FieldConflict, "another writer keeps changing it.", fix).passing()
+    Failure::new(Cause::FieldConflict, "another writer keeps changing it.", fix)
+        .retry_until_deadline()
 }

@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::item::Item;
-use super::{APPLY_SINCE, DRY_RUN_SINCE, Round, STRICT_SINCE};
+use super::{APPLY_SINCE, DRY_RUN_SINCE, Engine, STRICT_SINCE};
 use crate::apply::refusal::Refusal;
 use crate::apply::{MANAGER, merge};
 use crate::base::failure::Failure;
@@ -47,7 +47,7 @@ pub enum Mode<'a> {
     Regardless,
 }
 
-impl Round<'_> {
+impl Engine<'_> {
     pub fn has_dry_run(&self) -> bool {
         self.release >= DRY_RUN_SINCE
     }

@@ -26,7 +26,7 @@ pub struct Failure {
     pub stage: Option<Stage>,
     /// What waiting can be expected to do about it.
     #[serde(skip)]
-    pub outlook: Outlook,
+    pub retry: Retry,
     /// Further values for the result, such as `file`, `line` or `objects`.
     #[serde(flatten)]
     pub details: Map<String, Value>,
@@ -34,13 +34,13 @@ pub struct Failure {
 
 /// Whether a failure is worth waiting out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outlook {
+pub enum Retry {
     /// Normal while a cluster starts: try until the deadline.
-    Passing,
+    UntilDeadline,
     /// Waiting does not cure it, unless a file or a grant is changing just now: try for a moment.
-    Doubtful,
+    Briefly,
     /// Nothing but the operator cures it.
-    Final,
+    Never,
 }
 
 impl Failure {
@@ -51,7 +51,7 @@ impl Failure {
             msg: msg.into(),
             fix: fix.into(),
             stage: None,
-            outlook: Outlook::Final,
+            retry: Retry::Never,
             details: Map::new(),
         }
     }
@@ -64,7 +64,7 @@ impl Failure {
 
     /// A kubeconfig, or a file that one names, cannot be used as it is.
     pub fn kubeconfig(msg: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self::new(Cause::InvalidKubeconfig, msg, fix).doubtful()
+        Self::new(Cause::InvalidKubeconfig, msg, fix).retry_briefly()
     }
 
     /// A fault of Muster's own.
@@ -73,17 +73,17 @@ impl Failure {
         Self::new(Cause::InternalError, format!("Internal error: {what}"), fix)
     }
 
-    /// Marks the failure as [`Outlook::Passing`].
+    /// Marks the failure as [`Retry::UntilDeadline`].
     #[must_use]
-    pub fn passing(mut self) -> Self {
-        self.outlook = Outlook::Passing;
+    pub fn retry_until_deadline(mut self) -> Self {
+        self.retry = Retry::UntilDeadline;
         self
     }
 
-    /// Marks the failure as [`Outlook::Doubtful`].
+    /// Marks the failure as [`Retry::Briefly`].
     #[must_use]
-    pub fn doubtful(mut self) -> Self {
-        self.outlook = Outlook::Doubtful;
+    pub fn retry_briefly(mut self) -> Self {
+        self.retry = Retry::Briefly;
         self
     }
 
@@ -105,7 +105,7 @@ impl Failure {
     ///
     /// The first of the least curable problems gives the cause, and all are listed in `problems`.
     pub fn gather(problems: Vec<Self>) -> Result<(), Self> {
-        let Some(worst) = problems.iter().rev().max_by_key(|problem| problem.outlook) else {
+        let Some(worst) = problems.iter().rev().max_by_key(|problem| problem.retry) else {
             return Ok(());
         };
         let mut all = worst.clone();
@@ -149,12 +149,12 @@ mod tests {
     #[test]
     fn the_first_incurable_problem_leads_and_all_are_listed() {
         let problems = vec![
-            Failure::new(Cause::NamespaceMissing, "a", "wait").passing(),
+            Failure::new(Cause::NamespaceMissing, "a", "wait").retry_until_deadline(),
             Failure::new(Cause::InvalidManifest, "b", "edit"),
             Failure::new(Cause::ImmutableField, "c", "edit"),
         ];
         let all = Failure::gather(problems).unwrap_err();
-        assert_eq!((all.cause, all.outlook), (Cause::InvalidManifest, Outlook::Final));
+        assert_eq!((all.cause, all.retry), (Cause::InvalidManifest, Retry::Never));
         assert_eq!(all.msg, "3 problems:\n- a\n- b\n- c");
         assert_eq!(all.fix, "wait\nedit");
         assert_eq!(all.details["problems"][2]["cause"], "immutable_field");

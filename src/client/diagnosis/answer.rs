@@ -40,14 +40,14 @@ pub fn explain_message(target: &Target, code: u16, message: &str) -> Failure {
             said,
             "Bring up the pods behind that webhook's Service, or remove its configuration if it is left over.",
         )
-        .passing(),
+        .retry_until_deadline(),
         500.. if says("etcdserver:") || says("rpc error") => etcd_unavailable(answered),
-        429 | 502.. => not_ready(answered).passing(),
+        429 | 502.. => not_ready(answered).retry_until_deadline(),
         200..300 => not_kubernetes(format!("{} answered {code} with something that is not a Kubernetes object.", target.address())),
         300..400 => not_kubernetes(format!("{} answered {code}, a redirect. Credentials do not follow redirects.", target.address())),
         404 => not_kubernetes(answered),
         // The caller probes again, and goes on waiting if the server is not ready after all.
-        _ => not_ready(answered).doubtful(),
+        _ => not_ready(answered).retry_briefly(),
     }
 }
 
@@ -56,13 +56,17 @@ pub fn forbidden(target: &Target, msg: String) -> Failure {
     let fix = "Have an administrator grant that right with a Role or ClusterRole and a binding, or use credentials that have it.";
     let failure = Failure::new(Cause::Forbidden, msg, fix);
     // A grant made on one server takes a moment to reach the others.
-    if credentials::awaits_binding(target) { failure.passing() } else { failure.doubtful() }
+    if credentials::awaits_binding(target) {
+        failure.retry_until_deadline()
+    } else {
+        failure.retry_briefly()
+    }
 }
 
 /// The API server cannot use its etcd.
 pub fn etcd_unavailable(msg: String) -> Failure {
     let fix = "Check that a majority of the etcd members are running, and that the API server can reach them.";
-    Failure::new(Cause::EtcdUnavailable, msg, fix).at(Stage::Ready).passing()
+    Failure::new(Cause::EtcdUnavailable, msg, fix).at(Stage::Ready).retry_until_deadline()
 }
 
 /// The API server is up, and not fit to serve.
@@ -74,5 +78,5 @@ pub fn not_ready(msg: String) -> Failure {
 fn not_kubernetes(msg: String) -> Failure {
     let fix =
         "Check that the server's URL, with its port and path, is that of a Kubernetes API server.";
-    Failure::new(Cause::NotReady, msg, fix).at(Stage::Ready).doubtful()
+    Failure::new(Cause::NotReady, msg, fix).at(Stage::Ready).retry_briefly()
 }

@@ -1,6 +1,6 @@
 //! Why a server did not accept who we said we were.
 //!
-//! An API server answers a bad token, a lapsed certificate and one from another CA with the same
+//! An API server answers a bad token, a expired certificate and one from another CA with the same
 //! 401, and etcd with the same alert, so the certificate is examined here.
 
 use time::OffsetDateTime;
@@ -57,7 +57,7 @@ pub fn rejected(target: &Target, now: OffsetDateTime) -> Failure {
             "Give a kubeconfig with a user, or a token.",
         ),
     };
-    failure.doubtful()
+    failure.retry_briefly()
 }
 
 /// Explains why a server turned down the client certificate, or the lack of one.
@@ -66,7 +66,7 @@ pub fn certificate_refused(target: &Target, now: OffsetDateTime) -> Failure {
     let (Some(identity), Some(own), Some(top)) =
         (&target.credentials.identity, chain.first(), chain.last())
     else {
-        return missing(target).doubtful();
+        return missing(target).retry_briefly();
     };
     let refuses = format!(
         "{} refuses the client certificate for {:?} from {}",
@@ -81,21 +81,21 @@ pub fn certificate_refused(target: &Target, now: OffsetDateTime) -> Failure {
         false => format!("its CA {:?}", link.subject),
     };
     if let Some(link) = chain.iter().find(|link| now > link.not_after) {
-        let (lapsed, ago) = (date(link.not_after), dates::span(now - link.not_after));
+        let (expired, ago) = (date(link.not_after), dates::span(now - link.not_after));
         let fix = match target.service {
             Service::ApiServer => {
                 "Renew it (kubeadm certs renew admin.conf), or take a current kubeconfig from a master."
             }
             _ => "Have the CA that issued it issue a new one, and give that as client_cert.",
         };
-        let msg = format!("{refuses}: {} expired on {lapsed}, {ago} ago.", which(link));
-        return Failure::new(Cause::ClientCertExpired, msg, fix).doubtful();
+        let msg = format!("{refuses}: {} expired on {expired}, {ago} ago.", which(link));
+        return Failure::new(Cause::ClientCertExpired, msg, fix).retry_briefly();
     }
     if let Some(link) = chain.iter().find(|link| now < link.not_before) {
         return dates::not_yet_valid(&format!("{refuses}: {}", which(link)), link, now);
     }
     let (why, fix) = distrust(target, own, top);
-    Failure::new(Cause::ClientCertUntrusted, format!("{refuses}: {why}."), fix).doubtful()
+    Failure::new(Cause::ClientCertUntrusted, format!("{refuses}: {why}."), fix).retry_briefly()
 }
 
 /// Why a certificate that is within its dates may be refused, and the fix.

@@ -17,7 +17,7 @@ pub fn span(length: Duration) -> String {
 
 /// `certificate`, which `subject` introduces, is from the future.
 ///
-/// The clock waits it out if `valid_in` is less than the time left.
+/// It is waited out if `valid_in` is less than the time left.
 pub fn not_yet_valid(subject: &str, certificate: &Certificate, now: OffsetDateTime) -> Failure {
     let gap = certificate.not_before - now;
     let msg = format!(
@@ -31,7 +31,7 @@ pub fn not_yet_valid(subject: &str, certificate: &Certificate, now: OffsetDateTi
                issue the certificate again.";
     Failure::new(Cause::TlsNotYetValid, msg, fix)
         .with("valid_in", gap.whole_seconds() + 1)
-        .doubtful()
+        .retry_briefly()
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub fn unresolved(host: &str, why: &str) -> Failure {
         "Check the name's spelling, then add it to DNS or to /etc/hosts.",
     )
     .at(Stage::Dns)
-    .passing()
+    .retry_until_deadline()
 }
 
 /// None of `addresses` accepted a connection.
@@ -56,7 +56,7 @@ pub fn not_connected(target: &Target, addresses: &[SocketAddr], error: &io::Erro
             "Check that the machine is up, and that routes and firewalls let this host reach that port.",
         ),
     };
-    failure.at(Stage::Tcp).passing()
+    failure.at(Stage::Tcp).retry_until_deadline()
 }
 
 /// The port accepted, and the handshake got no answer.
@@ -81,7 +81,7 @@ pub fn handshake_stalled(target: &Target, waited: Duration) -> Failure {
         fix,
     )
     .at(Stage::Tls)
-    .passing()
+    .retry_until_deadline()
 }
 
 /// A request was sent, and no whole answer came.
@@ -95,7 +95,7 @@ pub fn no_answer(target: &Target, waited: Duration) -> Failure {
         },
     )
     .at(Stage::Ready)
-    .passing()
+    .retry_until_deadline()
 }
 
 /// The port answers in another protocol.
@@ -105,7 +105,7 @@ pub fn not_tls(target: &Target) -> Failure {
         format!("{} answers, but not in TLS.", target.address()),
         "Check the port: it belongs to a plain HTTP server or to another service. If this server should speak TLS, give it a certificate.",
     )
-    .doubtful()
+    .retry_briefly()
 }
 
 /// Whether `alert` is a server's way to turn down a client certificate, or the lack of one.
@@ -147,7 +147,7 @@ pub fn broken(target: &Target, error: &(dyn Error + 'static)) -> Failure {
                 format!("{server} has no TLS version or cipher in common with Muster, which speaks TLS 1.2 and 1.3 with ECDHE and AES-GCM or ChaCha20."),
                 "Allow one of those on the server, or on the balancer that ends TLS for it.",
             )
-            .doubtful();
+            .retry_briefly();
         }
         _ => {}
     }
@@ -159,5 +159,5 @@ pub fn broken(target: &Target, error: &(dyn Error + 'static)) -> Failure {
         format!("{server} accepted the connection and then closed it ({why}). A server that is stopping does that, and so does a balancer with no working back end."),
         "Check that the server is running, and the view that any balancer has of it.",
     )
-    .passing()
+    .retry_until_deadline()
 }

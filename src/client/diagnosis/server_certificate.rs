@@ -47,7 +47,10 @@ pub fn explain(
         Fault::Issuer => untrusted(target, trusted, chain, now),
         Fault::Other(why) => Some(unusable(target, why)),
     };
-    explained.unwrap_or_else(|| unusable(target, "it cannot be read")).at(Stage::Tls).doubtful()
+    explained
+        .unwrap_or_else(|| unusable(target, "it cannot be read"))
+        .at(Stage::Tls)
+        .retry_briefly()
 }
 
 /// Puts `offer` in the fix of a `tls_name_mismatch`.

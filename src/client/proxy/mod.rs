@@ -108,7 +108,7 @@ impl Proxy {
         let cure =
             "Check the proxy's URL, that it runs, and that this host trusts it if it is https.";
         let stage = failure.stage.min(Some(Stage::Tcp));
-        Failure { stage, outlook: failure.outlook, ..self.failure(target, &what, cure) }
+        Failure { stage, retry: failure.retry, ..self.failure(target, &what, cure) }
     }
 }
 

@@ -47,9 +47,9 @@ impl Proxy {
     pub(in crate::client) fn refusal(&self, target: &Target, status: StatusCode) -> Failure {
         let failure = |cure| self.failure(target, &format!("answered {status}"), cure);
         match status.as_u16() {
-            401 | 407 => failure(CHECK_LOGIN).doubtful(),
-            408 | 429 | 500 | 502.. => failure(CHECK_SERVER).passing(),
-            _ => failure("Have the proxy allow connections to that host and port.").doubtful(),
+            401 | 407 => failure(CHECK_LOGIN).retry_briefly(),
+            408 | 429 | 500 | 502.. => failure(CHECK_SERVER).retry_until_deadline(),
+            _ => failure("Have the proxy allow connections to that host and port.").retry_briefly(),
         }
     }
 
@@ -64,7 +64,8 @@ impl Proxy {
             "CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{}\r\n",
             login.unwrap_or_default()
         );
-        let closed = |_| self.failure(target, "closed the connection", CHECK_PROXY).passing();
+        let closed =
+            |_| self.failure(target, "closed the connection", CHECK_PROXY).retry_until_deadline();
         wire.write_all(request.as_bytes()).await.map_err(closed)?;
         wire.flush().await.map_err(closed)?;
         // One byte at a time, because what follows the head belongs to the server.
@@ -80,7 +81,9 @@ impl Proxy {
         match code.and_then(|code| StatusCode::from_bytes(code).ok()) {
             Some(status) if status.is_success() => Ok(wire),
             Some(status) => Err(self.refusal(target, status)),
-            None => Err(self.failure(target, "does not answer in HTTP", CHECK_PROXY).doubtful()),
+            None => {
+                Err(self.failure(target, "does not answer in HTTP", CHECK_PROXY).retry_briefly())
+            }
         }
     }
 
@@ -100,14 +103,14 @@ impl Proxy {
                 NoAcceptableAuthMethods
                 | PasswordAuthFailure(_)
                 | AuthorizationRequired
-                | InvalidAuthValues(_) => failure(CHECK_LOGIN).doubtful(),
+                | InvalidAuthValues(_) => failure(CHECK_LOGIN).retry_briefly(),
                 Io(_)
                 | GeneralSocksServerFailure
                 | NetworkUnreachable
                 | HostUnreachable
                 | ConnectionRefused
-                | TtlExpired => failure(CHECK_SERVER).passing(),
-                _ => failure(CHECK_PROXY).doubtful(),
+                | TtlExpired => failure(CHECK_SERVER).retry_until_deadline(),
+                _ => failure(CHECK_PROXY).retry_briefly(),
             }
         })
     }

@@ -62,7 +62,7 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
     Err(Failure::new(Cause::EtcdUnavailable, msg, fix)
         .with("reason", name)
         .at(Stage::Ready)
-        .passing())
+        .retry_until_deadline())
 }
 
 /// What /health says, with any reason. None if this is not etcd's answer.
@@ -95,7 +95,8 @@ fn not_etcd(member: &str, response: &Response) -> Failure {
     let fix = "Check that this is etcd's client port (usually 2379), and not its peer port.";
     let failure = Failure::new(Cause::EtcdUnavailable, msg, fix).with("reason", "not_etcd");
     // A balancer answers for an etcd that is not up yet.
-    if response.code >= 500 { failure.passing() } else { failure.doubtful() }.at(Stage::Ready)
+    if response.code >= 500 { failure.retry_until_deadline() } else { failure.retry_briefly() }
+        .at(Stage::Ready)
 }
 
 #[cfg(test)]

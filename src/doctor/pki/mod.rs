@@ -40,7 +40,7 @@ pub fn directories(given: &[String]) -> Result<Vec<PathBuf>, Failure> {
 
 pub fn examine(directories: &[PathBuf], target: Option<&Target>) -> Section {
     let section = on_disk(directories);
-    // The certificate in use may be kept anywhere. If it has lapsed, the API has said so.
+    // The certificate in use may be kept anywhere. If it has expired, the API has said so.
     let in_use = target.and_then(|target| {
         let chain = own_certificate(target).into_iter().collect();
         let file = files::File { path: target.source().into(), chain, ..Default::default() };

@@ -12,7 +12,7 @@ const NOTICE: Duration = Duration::days(30);
 
 pub type Fault = (Severity, Failure);
 
-/// Certificates that have lapsed, soon will, or are not valid yet.
+/// Certificates that have expired, soon will, or are not valid yet.
 pub fn dates(file: &File, now: OffsetDateTime) -> Vec<Fault> {
     let is_superseded = |old: &Certificate| {
         file.chain.iter().any(|new| new.subject == old.subject && new.not_after > old.not_after)
@@ -28,10 +28,10 @@ pub fn dates(file: &File, now: OffsetDateTime) -> Vec<Fault> {
             Some((severity, not_yet_valid(&subject, certificate, now)))
         } else if left.is_negative() {
             let msg = format!("{subject} expired on {when}, {} ago.", span(left));
-            Some((severity, lapse(file, certificate, msg)))
+            Some((severity, expiry(file, certificate, msg)))
         } else {
             let msg = format!("{subject} expires in {}, on {when}.", span(left));
-            (left < NOTICE).then(|| (Severity::Warning, lapse(file, certificate, msg)))
+            (left < NOTICE).then(|| (Severity::Warning, expiry(file, certificate, msg)))
         }
     };
     let current = file.chain.iter().filter(|certificate| !is_superseded(certificate));
@@ -40,11 +40,11 @@ pub fn dates(file: &File, now: OffsetDateTime) -> Vec<Fault> {
     current.enumerate().filter_map(judge).take(most).collect()
 }
 
-fn lapse(file: &File, certificate: &Certificate, msg: String) -> Failure {
+fn expiry(file: &File, certificate: &Certificate, msg: String) -> Failure {
     let fix = match name(&file.path) {
         "kubelet.crt" => "Delete it and its key, and restart the kubelet, which makes new ones.",
         "kubelet-client-current.pem" | "kubelet-server-current.pem" => {
-            "The kubelet renews it while it can reach the API server, so read its log. Once it has lapsed, join the node again."
+            "The kubelet renews it while it can reach the API server, so read its log. Once it has expired, join the node again."
         }
         _ if certificate.is_ca => {
             "Renew the CA with its present key, and give it to every host and kubeconfig."

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::substitute;
-use super::patience::Repetition;
+use super::timeout::Repetition;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
 
@@ -116,7 +116,7 @@ impl Call {
     /// The original asks `kubectl get` first, unless forced, and takes any error for a no. Roles
     /// rely on that for kinds and files that only old clusters have. A server that is down or
     /// forbids the question is different: it has not said no.
-    pub fn shrugs_off(&self, refusal: &Failure) -> bool {
+    pub fn means_absent(&self, refusal: &Failure) -> bool {
         let would_pass_get = self.verb() == Verb::Delete
             && self.filename.is_empty()
             && self.name.is_empty()

@@ -20,7 +20,7 @@ const PICKS: [&str; 2] = ["kubeconfig", "--context"];
 const HIDDEN: [&str; 7] =
     ["--server", "--token", "--as", "--user", "--cluster", "--namespace", "--client-key"];
 const LONGEST_SCRIPT: u64 = 64 * 1024;
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub async fn connection(call: &Call) -> Result<Options, Failure> {
     let mut options = Options { server: call.server.clone(), ..Options::default() };
@@ -94,7 +94,7 @@ async fn ask(
         .args(["config", "view", "--raw", "--minify", "--flatten", "--output=json"])
         .stdin(Stdio::null())
         .kill_on_drop(true);
-    let output = tokio::time::timeout(PATIENCE, view.output()).await.ok().and_then(Result::ok);
+    let output = tokio::time::timeout(TIMEOUT, view.output()).await.ok().and_then(Result::ok);
     let config = output.and_then(|output| serde_json::from_slice(&output.stdout).ok());
     config.filter(Value::is_object).ok_or_else(|| unknown("gives no answer to `config view`"))
 }

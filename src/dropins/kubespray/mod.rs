@@ -3,15 +3,15 @@
 mod call;
 mod files;
 mod kubectl;
-mod patience;
 mod report;
 mod select;
+mod timeout;
 
 use serde_json::{Value, json};
 
 use crate::apply::{Settings, State};
 use crate::base::failure::Failure;
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
@@ -19,23 +19,24 @@ use crate::manifest::{Read, Reader};
 use crate::tasks::apply::{converge, read_places};
 use crate::tasks::{Context, options};
 use call::{Call, Verb};
-use patience::Patience;
+use timeout::Timeout;
 
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let call = options::<Call>(args)?.tidy()?;
-    let patience = Patience::of(&call);
+    let patience = Timeout::of(&call);
     let connection =
         Options { timeout: patience.timeout(context.slice), ..kubectl::connection(&call).await? };
-    let clock = Clock::start(connection.timeout, context.slice.map(|slice| patience.cut(slice)));
-    let mut session = Session::new(&connection, &clock);
-    let outcome = carry_out(&call, &mut session, &clock, context).await;
-    context.connected(session.target(), outcome.map_err(|stop| patience.judge(stop, &clock)))
+    let deadline =
+        Deadline::start(connection.timeout, context.slice.map(|slice| patience.cut(slice)));
+    let mut session = Session::new(&connection, &deadline);
+    let outcome = execute(&call, &mut session, &deadline, context).await;
+    context.connected(session.target(), outcome.map_err(|stop| patience.judge(stop, &deadline)))
 }
 
-async fn carry_out(
+async fn execute(
     call: &Call,
     session: &mut Session<'_>,
-    clock: &Clock,
+    deadline: &Deadline,
     context: &Context,
 ) -> Result<Value, Stop> {
     let places = files::expand(&call.filename, call.recursive);
@@ -47,8 +48,8 @@ async fn carry_out(
             format!("{place} is not there. Check mode assumes that an earlier task writes it.");
         return Ok(json!({"changed": false, "skipped": true, "msg": msg}));
     }
-    let read = match objects(call, &places, session, clock, context).await {
-        Err(Stop::Failed(refusal)) if call.shrugs_off(&refusal) => {
+    let read = match objects(call, &places, session, deadline, context).await {
+        Err(Stop::Failed(refusal)) if call.means_absent(&refusal) => {
             return Ok(report::nothing(call.verb(), &refusal));
         }
         read => read?,
@@ -61,11 +62,11 @@ async fn carry_out(
         Verb::Get if places.is_empty() => return Ok(report::answer(!read.manifests.is_empty())),
         Verb::Get => {
             let all = async |client: &Client| Ok(select::all_exist(client, call, &read).await?);
-            return Ok(report::answer(session.persist(all).await?));
+            return Ok(report::answer(session.retry(all).await?));
         }
     };
     let selected = places.is_empty().then(|| select::remember(&read.manifests));
-    match converge(session, clock, read, &settings, context).await {
+    match converge(session, deadline, read, &settings, context).await {
         Ok(result) => Ok(report::success(result, call)),
         Err(Stop::Paused(failure)) => Err(Stop::Paused(failure.with(select::KEY, selected))),
         Err(stop) => Err(stop),
@@ -77,7 +78,7 @@ async fn objects(
     call: &Call,
     places: &[String],
     session: &mut Session<'_>,
-    clock: &Clock,
+    deadline: &Deadline,
     context: &Context,
 ) -> Result<Read, Stop> {
     // Selecting anew after a pause would chase the pods that replace the deleted ones.
@@ -87,16 +88,16 @@ async fn objects(
     if places.is_empty() {
         let selection = call.selection()?;
         let select = async |client: &Client| Ok(select::matching(client, call, &selection).await?);
-        return Ok(Read { manifests: session.persist(select).await?, ..Read::default() });
+        return Ok(Read { manifests: session.retry(select).await?, ..Read::default() });
     }
     let mut reader = Reader::default();
     let places = Vec::from_iter(places.iter().map(String::as_str));
-    let unfetched = read_places(&mut reader, &places, clock).await;
+    let unfetched = read_places(&mut reader, &places, deadline).await;
     let mut read = reader.finish();
     read.problems.extend(unfetched);
     if read.problems.is_empty() && read.manifests.iter().any(|own| call.is_elsewhere(&own.value)) {
         let strays = async |client: &Client| Ok(select::strays(client, call, &read).await?);
-        read.problems = session.persist(strays).await?;
+        read.problems = session.retry(strays).await?;
     }
     // An apply goes on, so that the server's objections are reported along with these.
     if call.verb() != Verb::Apply {

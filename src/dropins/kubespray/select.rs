@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::json;
 
 use super::call::{Call, Selection, Verb};
-use crate::base::failure::{Cause, Failure, Outlook};
+use crate::base::failure::{Cause, Failure, Retry};
 use crate::base::object::{Fields, Id};
 use crate::client::{Client, Request};
 use crate::cluster::discovery::{self, Query, Resource};
@@ -128,9 +128,5 @@ async fn resolve(client: &Client, word: &str) -> Result<Vec<Resource>, Failure> 
         }
     }
     // A kind that a ready server lacks has no objects, so it is not waited for.
-    if members.is_empty() {
-        Err(Failure { outlook: Outlook::Final, ..missing })
-    } else {
-        Ok(members)
-    }
+    if members.is_empty() { Err(Failure { retry: Retry::Never, ..missing }) } else { Ok(members) }
 }

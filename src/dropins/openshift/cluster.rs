@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::journal::{Entry, Going, Journal};
-use crate::apply::{Edit, Job, Ledger, Settings, State};
+use crate::apply::{ChangeSet, Edit, Job, Settings, State};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id};
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::discovery::{self, Query, Resource};
 use crate::manifest::{Manifest, Reader};
@@ -20,7 +20,7 @@ const DELETION: f64 = 60.0;
 
 pub struct Cluster<'a> {
     pub client: &'a Client,
-    pub clock: &'a Clock,
+    pub deadline: &'a Deadline,
     pub context: &'a Context,
     pub journal: &'a Journal,
 }
@@ -83,14 +83,14 @@ impl Cluster<'_> {
     }
 
     pub async fn apply(&self, manifests: Vec<Manifest>, settings: Settings) -> Result<(), Stop> {
-        let Context { check_mode, diff, out_of_turn, .. } = *self.context;
-        let settings = Settings { check_mode, diff, out_of_turn, ..settings };
-        let job = Job::new(manifests, Vec::new(), settings, Ledger::default());
-        let _entry = Entry(self.journal, &job.ledger);
+        let Context { check_mode, diff, read_only, .. } = *self.context;
+        let settings = Settings { check_mode, diff, read_only, ..settings };
+        let job = Job::new(manifests, Vec::new(), settings, ChangeSet::default());
+        let _entry = Entry(self.journal, &job.changes);
         if job.is_empty() {
             return Ok(Failure::gather(job.problems.clone())?);
         }
-        Box::pin(job.attempt(self.client, self.clock)).await
+        Box::pin(job.attempt(self.client, self.deadline)).await
     }
 
     /// Deletes what `find` gives and, as `oc delete` does, waits until it has gone.
@@ -109,14 +109,14 @@ impl Cluster<'_> {
                 let objects: Vec<_> = find.await?.iter().map(identify).collect();
                 let stubs = objects.iter().map(|(id, _)| stub(id)).collect();
                 self.write(stubs, Settings { state: State::Absent, ..Settings::default() }).await?;
-                Going { objects, until: self.clock.elapsed().as_secs_f64() + DELETION }
+                Going { objects, until: self.deadline.elapsed().as_secs_f64() + DELETION }
             }
         };
         self.journal.going.replace(Some(going.clone()));
-        if self.context.check_mode { Ok(()) } else { self.see_off(&going).await }
+        if self.context.check_mode { Ok(()) } else { self.wait_until_gone(&going).await }
     }
 
-    async fn see_off(&self, going: &Going) -> Result<(), Stop> {
+    async fn wait_until_gone(&self, going: &Going) -> Result<(), Stop> {
         let same_kind =
             |(one, _): &(Id, _), (other, _): &(Id, _)| one.group_kind() == other.group_kind();
         for objects in going.objects.chunk_by(same_kind) {
@@ -128,8 +128,8 @@ impl Cluster<'_> {
                 .iter()
                 .map(|(id, uid)| Known { resource: &resource, id, uid: Some(uid.clone()) })
                 .collect();
-            let left = Duration::from_secs_f64(going.until).saturating_sub(self.clock.elapsed());
-            match tokio::time::timeout(left, until_gone(self.client, self.clock, &known)).await {
+            let left = Duration::from_secs_f64(going.until).saturating_sub(self.deadline.elapsed());
+            match tokio::time::timeout(left, until_gone(self.client, self.deadline, &known)).await {
                 Ok(Ok(())) => continue,
                 Ok(Err(Stop::Failed(late)))
                     if matches!(

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::apply::Ledger;
+use crate::apply::ChangeSet;
 use crate::base::object::Id;
 
 /// Objects that were deleted and may still be there.
@@ -24,8 +24,8 @@ pub struct Journal {
     pub going: RefCell<Option<Going>>,
 }
 
-/// Enters a ledger in the journal when its job ends, even by being dropped half way.
-pub struct Entry<'a>(pub &'a Journal, pub &'a Ledger);
+/// Enters a change set in the journal when its job ends, even by being dropped half way.
+pub struct Entry<'a>(pub &'a Journal, pub &'a ChangeSet);
 
 impl Drop for Entry<'_> {
     fn drop(&mut self) {

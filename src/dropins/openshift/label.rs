@@ -44,7 +44,7 @@ async fn attempt(
                 format!("There is no {} {name} to label.", pick.kind),
                 fix,
             )
-            .doubtful(),
+            .retry_briefly(),
         )?;
     }
     if state != "list" {

@@ -73,12 +73,12 @@ impl Call<'_> {
         &self,
         attempt: impl AsyncFn(&Cluster) -> Result<Value, Stop>,
     ) -> Result<Value, Stop> {
-        let (context, clock) = (self.context, self.context.clock(&self.connection));
+        let (context, deadline) = (self.context, self.context.deadline(&self.connection));
         let journal: Journal = context.resume("journal");
-        let mut session = Session::new(&self.connection, &clock);
+        let mut session = Session::new(&self.connection, &deadline);
         let outcome = session
-            .persist(async |client| {
-                attempt(&Cluster { client, clock: &clock, context, journal: &journal }).await
+            .retry(async |client| {
+                attempt(&Cluster { client, deadline: &deadline, context, journal: &journal }).await
             })
             .await;
         let mut report = journal.report(outcome.is_ok());

@@ -102,7 +102,7 @@ async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Va
         Some(own) => in_namespace_of(own, pick)?,
         None => pick.clone(),
     };
-    let foreseen = own.map(|own| own.value.clone()).filter(|_| cluster.context.check_mode);
+    let predicted = own.map(|own| own.value.clone()).filter(|_| cluster.context.check_mode);
     let settings = Settings { namespace: pick.namespace.clone(), ..wanted.settings.clone() };
     cluster.apply(given, settings).await?;
 
@@ -110,7 +110,7 @@ async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Va
         resources = pick.resources(cluster, !cluster.context.check_mode).await?;
     }
     let mut found = pick.find(cluster, &resources).await?;
-    found.extend(foreseen.filter(|_| found.is_empty()));
+    found.extend(predicted.filter(|_| found.is_empty()));
     found.iter_mut().filter(|_| !wanted.reveals).for_each(answer::conceal);
     for path in wanted.spent.iter().filter(|_| !cluster.context.check_mode) {
         let file = paths::expand(path);

@@ -57,7 +57,7 @@ impl Pick {
                 Ok(resource) => resources.push(resource),
                 Err(failure) if failure.cause != Cause::ApiMissing => return Err(failure),
                 // On a ready server, a question about an unknown kind is answered and not waited out.
-                Err(failure) if strict && is_required => return Err(failure.doubtful()),
+                Err(failure) if strict && is_required => return Err(failure.retry_briefly()),
                 Err(failure) if failure != discovery::missing(kind) => {
                     cluster.journal.warn(failure.msg)
                 }

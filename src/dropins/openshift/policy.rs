@@ -93,7 +93,7 @@ pub async fn give(cluster: &Cluster<'_>, grant: &Grant) -> Result<Value, Stop> {
     let id = Id::of(&wanted);
     cluster.get(&id).await?.filter(|binding| grant.is_made_by(binding)).ok_or_else(|| {
         let msg = format!("{id}: another writer took that name for another role.");
-        Failure::new(Cause::FieldConflict, msg, "Run the task again.").passing().into()
+        Failure::new(Cause::FieldConflict, msg, "Run the task again.").retry_until_deadline().into()
     })
 }
 
@@ -119,7 +119,7 @@ async fn constrain(
                 "Check resource_name against `oc get scc`, and that the SCC is created first.";
             cluster.lacks(
                 Failure::new(Cause::ObjectNotReady, format!("{id} does not exist."), fix)
-                    .doubtful(),
+                    .retry_briefly(),
             )?;
         }
         return Ok(Vec::new());

@@ -63,7 +63,7 @@ impl Project {
 
     /// Does to the Project what is done to the Namespace, where the server has both.
     async fn mirror(&self, cluster: &Cluster<'_>, settings: Settings) -> Result<(), Stop> {
-        // Check mode would foresee one change twice.
+        // Check mode would predict one change twice.
         if cluster.context.check_mode || cluster.served(PROJECTS, "Project").await?.is_none() {
             return Ok(());
         }

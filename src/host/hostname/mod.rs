@@ -16,7 +16,7 @@ pub use stale::{Kubelets, Stale};
 pub use system::{fqdn, is_local, running_name};
 
 use crate::base::failure::{Cause, Failure};
-use crate::host::names::{self, Form, Wish};
+use crate::host::names::{self, Form, NameRequest};
 
 /// What is wrong with this host's name, or with a kubelet's idea of it. Nothing is changed.
 pub async fn findings() -> Vec<Failure> {
@@ -32,8 +32,10 @@ pub async fn findings() -> Vec<Failure> {
 pub fn check(hostname: &str) -> Result<String, Failure> {
     let name = names::as_kubelet_reads(hostname);
     let Err(why) = names::check(&name) else { return Ok(name) };
-    let mend = |form| Wish { name: Some(hostname.into()), form, ..Wish::default() }.node_name();
-    let valid = mend(Form::AsGiven).or_else(|_| mend(Form::Short)).ok();
+    let fix = |form| {
+        NameRequest { name: Some(hostname.into()), form, ..NameRequest::default() }.node_name()
+    };
+    let valid = fix(Form::AsGiven).or_else(|_| fix(Form::Short)).ok();
     let msg = format!(
         "The hostname {hostname:?} is not a valid Node name, because {why}. The kubelet names \
          static pods after the host, so it rejects them all and no API server starts here."

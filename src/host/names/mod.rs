@@ -1,12 +1,12 @@
 //! DNS-1123 Node names: which are valid, and the valid one nearest to any other.
 
-mod wish;
+mod request;
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use idna::uts46::{AsciiDenyList, DnsLength, Hyphens, Uts46};
 
-pub use wish::{Form, INSTALLER_VARIABLES, Variables, Wish};
+pub use request::{Form, INSTALLER_VARIABLES, NameRequest, Variables};
 
 /// A Node name could have 253, but the kubelet copies it into a label's value.
 pub const LONGEST: usize = 63;
@@ -152,7 +152,7 @@ mod tests {
         let pieces =
             ["a", "Z", "7", "-", "_", ".", " ", ":", "xn--", "ü", "\u{308}", "ß", "ש", "。"];
         let mut random = fastrand::Rng::with_seed(1123);
-        let mut mended = 0;
+        let mut fixed = 0;
         for _ in 0..5000 {
             let mut given: String =
                 (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
@@ -162,9 +162,9 @@ mod tests {
                 assert!(kubernetes.is_match(&name), "{given:?} gave {name:?}");
                 assert_eq!(name == given, kubernetes.is_match(&given), "{given:?}");
                 assert_eq!(normalise(&name).as_ref(), Ok(&name));
-                mended += 1;
+                fixed += 1;
             }
         }
-        assert!(mended > 1500, "only {mended} could be mended");
+        assert!(fixed > 1500, "only {fixed} could be fixed");
     }
 }

@@ -16,10 +16,10 @@ pub use search::Search;
 pub use shadow::{Shadow, wildcards};
 
 /// How long a question may go unanswered. A working resolver takes milliseconds.
-pub const PATIENCE: Duration = Duration::from_millis(1500);
+pub const TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// What the system's resolver makes of `host`: none if it is slow, and no address if it fails.
 pub async fn system_addresses(host: &str) -> Option<Vec<IpAddr>> {
-    let found = tokio::time::timeout(PATIENCE, tokio::net::lookup_host((host, 0))).await.ok()?;
+    let found = tokio::time::timeout(TIMEOUT, tokio::net::lookup_host((host, 0))).await.ok()?;
     Some(found.into_iter().flatten().map(|address| address.ip()).collect())
 }

@@ -12,7 +12,7 @@ use ring::rand::{SystemRandom, generate};
 use tokio::net::UdpSocket;
 use tokio::time::timeout;
 
-use super::PATIENCE;
+use super::TIMEOUT;
 
 const PORT: u16 = 53;
 /// An answer that takes longer than this, at each look-up, is worth a mention.
@@ -40,8 +40,7 @@ pub async fn ask(servers: &[IpAddr], name: &str) -> Reply {
     name.set_fqdn(true);
     let ask_one = async |&server| {
         let started = Instant::now();
-        let of_type =
-            async |kind| timeout(PATIENCE, exchange(server, &name, kind)).await.ok()?.ok();
+        let of_type = async |kind| timeout(TIMEOUT, exchange(server, &name, kind)).await.ok()?.ok();
         let answers = tokio::join!(of_type(RecordType::A), of_type(RecordType::AAAA));
         (server, started.elapsed(), [answers.0, answers.1])
     };

@@ -18,7 +18,7 @@ use crate::base::secret::Secret;
 use crate::pki::Material;
 
 const GROUP: &str = "client.authentication.k8s.io";
-/// How long credentials are kept even if they have lapsed, so that polling does not run the plugin.
+/// How long credentials are kept even if they have expired, so that polling does not run the plugin.
 const LEAST_KEPT: Duration = Duration::from_secs(3);
 
 /// A user's `exec` entry.
@@ -69,7 +69,7 @@ struct Issued {
 
 impl Cache {
     /// The credentials from `plugin`, which is run, for at most `limit`, only if there are none yet
-    /// or they have lapsed.
+    /// or they have expired.
     pub(super) fn credentials(
         &self,
         plugin: Plugin,
@@ -78,8 +78,8 @@ impl Cache {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|run| {
             let expiry = run.outcome.as_ref().ok().and_then(|issued| issued.expiry);
-            let lapsed = expiry.is_some_and(|expiry| expiry <= OffsetDateTime::now_utc());
-            run.plugin != plugin || (lapsed && run.ended.elapsed() > LEAST_KEPT)
+            let expired = expiry.is_some_and(|expiry| expiry <= OffsetDateTime::now_utc());
+            run.plugin != plugin || (expired && run.ended.elapsed() > LEAST_KEPT)
         });
         let run = last.get_or_insert_with(|| {
             let outcome = process::run(&plugin, limit).and_then(|output| plugin.read(&output));

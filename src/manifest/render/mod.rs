@@ -105,7 +105,7 @@ impl Program<'_> {
             )),
             Err(_) => {
                 let msg = format!("{name} did not render the object within {} s.", limit.as_secs());
-                Err(answer::not_ready(msg).passing())
+                Err(answer::not_ready(msg).retry_until_deadline())
             }
         }
     }
@@ -121,14 +121,14 @@ impl Program<'_> {
             output.status
         );
         if UNREACHED.iter().any(|words| said.contains(words)) {
-            answer::not_ready(msg).passing()
+            answer::not_ready(msg).retry_until_deadline()
         } else if said.contains("(Forbidden)") {
             answer::forbidden(self.setting.target, msg)
         } else if said.contains("no matches for kind")
             || said.contains("doesn't have a resource type")
         {
             let fix = "Check the spelling, and install the kind's definition in an earlier task.";
-            Failure::new(Cause::ApiMissing, msg, fix).doubtful()
+            Failure::new(Cause::ApiMissing, msg, fix).retry_briefly()
         } else if said.contains("unknown flag: --dry-run") {
             Failure::arguments(
                 "cmd renders no object. Is its subcommand complete, and spelled right?",

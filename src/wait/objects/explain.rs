@@ -32,12 +32,12 @@ pub fn failure(obstacles: &[Seen], lost: bool) -> Failure {
         lines.push(format!("And {} more, in `waiting_for`.", obstacles.len() - NAMED));
     }
     let fix = if lost {
-        "Mend the cause, which `kubectl logs` may show, then change the object or create it anew."
+        "Fix the cause, which `kubectl logs` may show, then change the object or create it anew."
     } else {
-        "Mend what holds it up, which `kubectl describe` shows in full, or raise the timeout if it is only slow."
+        "Fix what holds it up, which `kubectl describe` shows in full, or raise the timeout if it is only slow."
     };
     let failure = Failure::new(Cause::ObjectNotReady, lines.join("\n"), fix).at(Stage::Objects);
-    if lost { failure } else { failure.passing() }
+    if lost { failure } else { failure.retry_until_deadline() }
 }
 
 /// Adds to `failure` what the cluster can say about the first few `obstacles`.

@@ -14,9 +14,9 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::base::failure::{Failure, Outlook};
+use crate::base::failure::{Failure, Retry};
 use crate::base::object::Id;
-use crate::base::retry::{Clock, Stop};
+use crate::base::retry::{Deadline, Stop};
 use crate::client::{CONCURRENCY, Client};
 use crate::cluster::discovery::{Query, Resource};
 use goal::{Goal, Members, Seen, Until};
@@ -29,7 +29,7 @@ const WATCHES: usize = 64;
 const ONE_BY_ONE: usize = 8;
 /// How long watches are trusted without a fresh list: a dead connection is silent too.
 const TRUST: Duration = Duration::from_secs(10);
-/// How often the clock is asked whether to go on.
+/// How often the deadline is asked whether to go on.
 const TICK: Duration = Duration::from_millis(250);
 
 /// One object that a task has written or deleted.
@@ -46,7 +46,7 @@ pub struct Known<'a> {
 /// Waits for `kube_wait`'s `objects`, and says what was seen.
 pub async fn until_wanted(
     client: &Client,
-    clock: &Clock,
+    deadline: &Deadline,
     wanted: &[Wanted],
     namespace: &str,
 ) -> Result<String, Stop> {
@@ -54,7 +54,7 @@ pub async fn until_wanted(
     for entry in wanted {
         trackers.push(Tracker::new(entry.goal(client, namespace).await?));
     }
-    reach(client, clock, &trackers).await?;
+    reach(client, deadline, &trackers).await?;
     let seen = trackers.iter().map(|tracker| {
         let state = if tracker.goal.until == Until::Gone { "left" } else { "found" };
         format!("{}: {} {state}", tracker.goal.query.resource.plural, tracker.count())
@@ -65,15 +65,19 @@ pub async fn until_wanted(
 /// Waits until each of `objects` is ready by the rule of its kind.
 pub async fn until_ready(
     client: &Client,
-    clock: &Clock,
+    deadline: &Deadline,
     objects: &[Known<'_>],
 ) -> Result<(), Stop> {
-    reach(client, clock, &track_all(objects, &Until::Ready)).await
+    reach(client, deadline, &track_all(objects, &Until::Ready)).await
 }
 
 /// Waits until each of `objects` is gone.
-pub async fn until_gone(client: &Client, clock: &Clock, objects: &[Known<'_>]) -> Result<(), Stop> {
-    reach(client, clock, &track_all(objects, &Until::Gone)).await
+pub async fn until_gone(
+    client: &Client,
+    deadline: &Deadline,
+    objects: &[Known<'_>],
+) -> Result<(), Stop> {
+    reach(client, deadline, &track_all(objects, &Until::Gone)).await
 }
 
 fn track_all(objects: &[Known<'_>], until: &Until) -> Vec<Tracker> {
@@ -102,7 +106,7 @@ fn track_all(objects: &[Known<'_>], until: &Until) -> Vec<Tracker> {
 }
 
 /// A survey ends a wait for several goals, so that one which held and has relapsed is not missed.
-async fn reach(client: &Client, clock: &Clock, trackers: &[Tracker]) -> Result<(), Stop> {
+async fn reach(client: &Client, deadline: &Deadline, trackers: &[Tracker]) -> Result<(), Stop> {
     let stop = loop {
         // A fault of the server is for the session to wait out, and it then starts this anew.
         let surveys = stream::iter(trackers).map(|tracker| tracker.survey(client));
@@ -115,12 +119,12 @@ async fn reach(client: &Client, clock: &Clock, trackers: &[Tracker]) -> Result<(
             pending.map(async |tracker| tracker.follow(client).await.then_some(()).ok_or(()));
         tokio::select! {
             biased;
-            stop = patience(clock, trackers) => break stop,
+            stop = until_stopped(deadline, trackers) => break stop,
             _ = tokio::time::timeout(TRUST, try_join_all(follows)) => {}
         }
         // A Job may be deleted as soon as it ends, and a survey would then miss how it ended.
         if trackers.iter().any(Tracker::is_lost) {
-            break patience(clock, trackers).await;
+            break until_stopped(deadline, trackers).await;
         }
         if trackers.len() == 1 && trackers[0].holds() {
             return Ok(());
@@ -128,8 +132,8 @@ async fn reach(client: &Client, clock: &Clock, trackers: &[Tracker]) -> Result<(
     };
     Err(match stop {
         Stop::Failed(failure) => {
-            // The clock has had its say, so the session must not ask it again.
-            let failure = Failure { outlook: Outlook::Final, ..failure };
+            // The deadline has had its say, so the session must not ask it again.
+            let failure = Failure { retry: Retry::Never, ..failure };
             Stop::Failed(explain::deepen(client, failure, &obstacles(trackers)).await)
         }
         Stop::Paused(failure) => {
@@ -139,14 +143,15 @@ async fn reach(client: &Client, clock: &Clock, trackers: &[Tracker]) -> Result<(
     })
 }
 
-/// Returns when the clock says to stop, or at once if a goal is lost.
-async fn patience(clock: &Clock, trackers: &[Tracker]) -> Stop {
+/// Returns when the deadline says to stop, or at once if a goal is lost.
+async fn until_stopped(deadline: &Deadline, trackers: &[Tracker]) -> Stop {
     loop {
         let lost = trackers.iter().any(Tracker::is_lost);
         let obstacles = obstacles(trackers);
         if obstacles.is_empty() {
             tokio::time::sleep(TICK).await;
-        } else if let Err(stop) = clock.bide(explain::failure(&obstacles, lost), TICK).await {
+        } else if let Err(stop) = deadline.back_off(explain::failure(&obstacles, lost), TICK).await
+        {
             return stop;
         }
     }

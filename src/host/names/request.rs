@@ -54,7 +54,7 @@ impl Variables {
 /// Everything that decides one host's name.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Wish {
+pub struct NameRequest {
     /// The name asked for. Without it, `variables` decide.
     pub name: Option<String>,
     /// How much of the name to keep.
@@ -65,8 +65,8 @@ pub struct Wish {
     pub variables: Variables,
 }
 
-impl Wish {
-    /// The valid name that meets the wish.
+impl NameRequest {
+    /// The valid name that meets the request.
     pub fn node_name(&self) -> Result<String, Failure> {
         let (source, given) = match &self.name {
             Some(name) => ("name", name.as_str()),
@@ -116,8 +116,8 @@ mod tests {
 
     use super::*;
 
-    fn named(wish: Value) -> Result<String, Failure> {
-        serde_json::from_value::<Wish>(wish).unwrap().node_name()
+    fn named(request: Value) -> Result<String, Failure> {
+        serde_json::from_value::<NameRequest>(request).unwrap().node_name()
     }
 
     #[test]
@@ -133,8 +133,8 @@ mod tests {
             ("n1.old.org", "as_given", "example.com", "n1.old.org"),
             ("n1", "as_given", "example.com", "n1.example.com"),
         ] {
-            let wish = json!({"name": name, "form": form, "domain": domain});
-            assert_eq!(named(wish).unwrap(), expected);
+            let request = json!({"name": name, "form": form, "domain": domain});
+            assert_eq!(named(request).unwrap(), expected);
         }
         let bare = named(json!({"name": "n1", "form": "fqdn"})).unwrap_err();
         assert_eq!(bare.cause, Cause::InvalidArguments);

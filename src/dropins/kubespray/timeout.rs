@@ -6,8 +6,8 @@
 use serde::Deserialize;
 
 use super::call::{Call, Verb};
-use crate::base::failure::{Cause, Outlook};
-use crate::base::retry::{Clock, Slice, Stop};
+use crate::base::failure::{Cause, Retry};
+use crate::base::retry::{Deadline, Slice, Stop};
 use crate::kubeconfig::Options;
 
 const ALONE: f64 = 60.0;
@@ -28,14 +28,14 @@ pub enum Repetition {
     AfterFailure,
 }
 
-pub struct Patience {
+pub struct Timeout {
     seconds: f64,
     timeout: f64,
     /// kubectl waits for finalizers without end, and a namespace can take minutes.
     outlasts_finalizers: bool,
 }
 
-impl Patience {
+impl Timeout {
     pub fn of(call: &Call) -> Self {
         let timeout = call.timeout.unwrap_or(Options::default().timeout);
         let seconds = match call.repetition {
@@ -63,15 +63,15 @@ impl Patience {
     }
 
     /// Turns a pause into a failure once the patience has run out.
-    pub fn judge(&self, stop: Stop, clock: &Clock) -> Stop {
-        let waited = clock.elapsed().as_secs_f64();
+    pub fn judge(&self, stop: Stop, deadline: &Deadline) -> Stop {
+        let waited = deadline.elapsed().as_secs_f64();
         match stop {
             Stop::Paused(mut failure)
                 if waited >= self.seconds
                     && !(self.outlasts_finalizers && failure.cause == Cause::ObjectNotReady) =>
             {
                 failure.msg += &format!(" (Gave up after {waited:.0} s.)");
-                failure.outlook = Outlook::Final;
+                failure.retry = Retry::Never;
                 failure.details.retain(|key, _| key != "ledger" && key != super::select::KEY);
                 Stop::Failed(failure)
             }
@@ -88,10 +88,10 @@ mod tests {
     use crate::base::failure::Failure;
 
     fn gives_up(options: serde_json::Value, elapsed: f64, cause: Cause) -> bool {
-        let patience = Patience::of(&serde_json::from_value(options).unwrap());
-        let clock = Clock::start(180.0, Some(Slice { elapsed, length: 7.0, shown: None }));
-        let pause = Stop::Paused(Failure::new(cause, "", "").passing());
-        matches!(patience.judge(pause, &clock), Stop::Failed(_))
+        let patience = Timeout::of(&serde_json::from_value(options).unwrap());
+        let deadline = Deadline::start(180.0, Some(Slice { elapsed, length: 7.0, shown: None }));
+        let pause = Stop::Paused(Failure::new(cause, "", "").retry_until_deadline());
+        matches!(patience.judge(pause, &deadline), Stop::Failed(_))
     }
 
     #[test]
