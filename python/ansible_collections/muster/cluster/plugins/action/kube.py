@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.drop_in import DropInAction
+from ..plugin_utils.dropins.action import DropInAction
 from ..plugin_utils.failure import Result
 from ..plugin_utils.options import argument_spec
-from ..plugin_utils.slices import Slices
+from ..plugin_utils.transport.slices import Slices
 
 
 class ActionModule(DropInAction):

@@ -7,12 +7,12 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..plugin_utils import libraries
 from ..plugin_utils.action import HostAction
 from ..plugin_utils.failure import Failure, Result
-from ..plugin_utils.name_register import NameRegister
-from ..plugin_utils.name_wishes import WISH_OPTIONS, Wishes
+from ..plugin_utils.hostname.register import NameRegister
+from ..plugin_utils.hostname.requests import NAME_OPTIONS, NameRequests
 from ..plugin_utils.options import argument_spec
+from ..plugin_utils.transport import libraries
 
 
 class ActionModule(HostAction):
@@ -21,25 +21,25 @@ class ActionModule(HostAction):
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = super().options(task_vars)
-        wishes = Wishes(self._task, self._loader, task_vars)
+        requests = NameRequests(self._task, self._loader, task_vars)
         try:
-            options["variables"] = wishes.own_variables()
+            options["variables"] = requests.own_variables()
         except AnsibleError as error:
             if "name" not in options and options["state"] == "present":
                 raise Failure.arguments(f"The default name cannot be worked out: {error}") from None
-        wish = {key: options[key] for key in (*WISH_OPTIONS, "variables") if key in options}
+        request = {key: options[key] for key in (*NAME_OPTIONS, "variables") if key in options}
         try:
-            name = libraries.call("node_name", wish)["value"]
+            name = libraries.call("node_name", request)["value"]
         except Failure:
             if options["state"] == "checked":
                 return options
             raise
-        register = NameRegister(wishes, name)
+        register = NameRegister(requests, name)
         register.refuse_duplicates(named="name" in options)
         alias = register.alias() if options["state"] == "present" else None
         if alias:
             Display().warning(
-                f"{wishes.machine} and {alias} have one address and port but different names. If "
+                f"{requests.machine} and {alias} have one address and port but different names. If "
                 "they are one machine, it is renamed twice on every run."
             )
         return options

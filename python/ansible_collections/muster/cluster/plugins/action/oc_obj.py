@@ -1,6 +1,6 @@
 """The drop-in for openshift-ansible's oc_obj."""
 
-from ..plugin_utils.openshift_action import OpenShiftAction
+from ..plugin_utils.dropins.openshift import OpenShiftAction
 
 
 class ActionModule(OpenShiftAction):

@@ -44,8 +44,8 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils import libraries
 from ..plugin_utils.failure import Failure
+from ..plugin_utils.transport import libraries
 
 
 def dns1123(given: object, form: str = "as_given", domain: str | None = None) -> str:

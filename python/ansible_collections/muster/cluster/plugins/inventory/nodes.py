@@ -91,10 +91,10 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..plugin_utils import libraries
 from ..plugin_utils.failure import Failure, Result
-from ..plugin_utils.inventory_draft import Draft
-from ..plugin_utils.inventory_files import InstallerInventory
+from ..plugin_utils.inventory.draft import Draft
+from ..plugin_utils.inventory.installer import InstallerInventory
+from ..plugin_utils.transport import libraries
 
 SOURCES = ("rke", "inventory", "kubeconfig")
 PEM_OPTIONS = ("ca_cert", "client_cert", "client_key")

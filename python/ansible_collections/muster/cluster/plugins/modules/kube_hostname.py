@@ -83,7 +83,7 @@ EXAMPLES = r"""
   muster.cluster.kube_hostname:
   become: true
 
-- name: Mend the name that the machine came with, and let the kubelet read it
+- name: Fix the name that the machine came with, and let the kubelet read it
   muster.cluster.kube_hostname:
     name: "{{ ansible_facts.nodename }}"
     form: short

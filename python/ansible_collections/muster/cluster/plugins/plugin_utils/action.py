@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
 
-from . import single_master
+from .coordination import single_master
+from .coordination.board import Board
+from .coordination.once import Once
+from .coordination.peers import Peers
 from .failure import Failure, Result
-from .once import Once
 from .options import validate
-from .peers import Peers
-from .slices import Slices
-from .transport import Transport
-from .turns import Turns
+from .transport.runner import Transport
+from .transport.slices import Slices
 
 # Masters reach one cluster in different ways, so these do not make two calls different.
 CONNECTION_OPTIONS = {
@@ -84,10 +84,10 @@ class WritingAction(HostAction):
         peers = Peers(self._task, task_vars)
         timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
         work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
-        with closing(Turns([peers.place, work], peers.host)) as turns:
+        with closing(Board([peers.place, work], peers.host)) as board:
             if not options.get("once"):
-                return single_master.one_writer(slices, turns, timeout, peers)
+                return single_master.one_writer(slices, board, timeout, peers)
             connection = {name: options[name] for name in sorted(options) if name not in work}
             environment: dict[str, Any] = {}
             self._compute_environment_string(environment)
-            return Once(slices, turns, peers, connection, environment).run(timeout)
+            return Once(slices, board, peers, connection, environment).run(timeout)

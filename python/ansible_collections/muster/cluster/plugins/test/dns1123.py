@@ -17,7 +17,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Mend only the hosts that need it
+- name: Fix only the hosts that need it
   muster.cluster.kube_hostname:
   when: ansible_facts.nodename is not muster.cluster.dns1123
 """
@@ -30,7 +30,7 @@ _value:
 
 from typing import Any
 
-from ..plugin_utils import libraries
+from ..plugin_utils.transport import libraries
 
 
 def dns1123(given: object) -> bool:

@@ -9,7 +9,7 @@ description:
   - Ansible looks for C(group_vars) and C(host_vars) only beside the file that it was given. This
     adds those beside the inventory that a C(muster.cluster.nodes) file names, at the same
     precedence.
-  - The inventory plugin turns it on. It needs no setting.
+  - The inventory plugin board it on. It needs no setting.
 version_added: 0.1.0
 author: Muster maintainers (@muster)
 """

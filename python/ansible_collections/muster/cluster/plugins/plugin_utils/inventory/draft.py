@@ -9,7 +9,7 @@ from ansible import template
 from ansible.inventory.data import InventoryData
 from ansible.inventory.host import Host
 
-from .failure import Result
+from ..failure import Result
 
 if hasattr(template, "trust_as_template"):
     # From ansible-core 2.19, only text that is marked as trusted is ever templated.

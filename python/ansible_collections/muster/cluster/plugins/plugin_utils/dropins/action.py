@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from .action import DEFAULT_TIMEOUT, WritingAction
-from .failure import Failure, Result
-from .peers import Peers
-from .slices import Slices
-from .turns import Turns
+from ..action import DEFAULT_TIMEOUT, WritingAction
+from ..coordination.board import Board
+from ..coordination.peers import Peers
+from ..failure import Failure, Result
+from ..transport.slices import Slices
 
-PLUGINS = Path(__file__).resolve().parents[1]
+PLUGINS = Path(__file__).resolve().parents[2]
 # The states in which the originals only read.
 READING = ("exists", "list")
 
@@ -47,10 +47,10 @@ class DropInAction(WritingAction):
         arguments = {name: value for name, value in self._task.args.items() if name != "timeout"}
         background = bool(self._task.async_val) and not self._connection.has_native_async
         peers = Peers(self._task, task_vars)
-        with closing(Turns([peers.place, "own module"], peers.host)) as turns:
+        with closing(Board([peers.place, "own module"], peers.host)) as board:
             # Those modules look and then create, so masters that run one together collide.
             if arguments.get("state") not in READING:
-                turns.take(DEFAULT_TIMEOUT)
+                board.take(DEFAULT_TIMEOUT)
             result: Result = self._execute_module(
                 module_name=self.module,
                 module_args=arguments,

@@ -8,11 +8,11 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from .failure import Failure, Result
+from ..failure import Failure, Result
+from ..transport.slices import Reply, Slices
+from .board import Board, digest
 from .peers import Peers
 from .single_master import GRACE, OVERDUE, SHORT_SLICE
-from .slices import Reply, Slices
-from .turns import Turns, digest
 
 # How long the other hosts wait for the first one to begin.
 HEAD_START = 2.0
@@ -22,13 +22,13 @@ class Once:
     def __init__(
         self,
         slices: Slices,
-        turns: Turns,
+        board: Board,
         peers: Peers,
         connection: dict[str, Any],
         environment: object,
     ) -> None:
         self._slices = slices
-        self._turns = turns
+        self._board = board
         self._peers = peers
         self._connection = connection
         # Hosts that reach their API server in the same way are taken to be of one cluster.
@@ -39,13 +39,13 @@ class Once:
     def run(self, timeout: float) -> Result:
         # Workers start side by side, and operators expect the first master to be tried first.
         if self._peers.behind_first:
-            self._turns.expect("began", HEAD_START)
+            self._board.expect("began", HEAD_START)
         wrote = False
         while True:
-            self._turns.take(timeout + OVERDUE - self._slices.elapsed)
+            self._board.take(timeout + OVERDUE - self._slices.elapsed)
             results = self._notes("result")
             if results and not self._asked and all(n["route"] != self._route for n in results):
-                self._turns.release()
+                self._board.release()
                 self._ask_which_cluster()
                 continue
             if results:
@@ -58,17 +58,17 @@ class Once:
             self._post("passed", cause=reply.result["cause"], msg=reply.result["msg"])
             if reply.final:
                 return dict(reply.result, passed_over=self._passed())
-            stuck = [note["host"] for note in self._turns.read("passed")]
+            stuck = [note["host"] for note in self._board.read("passed")]
             if self._slices.elapsed > GRACE and self._peers.kept_out_by(stuck):
                 return dict(self._leave(), changed=wrote)
-            self._turns.give_way()
+            self._board.give_way()
 
     def _post(self, topic: str, **note: Any) -> None:
-        self._turns.post(topic, {**note, "cluster": self._cluster, "route": self._route})
+        self._board.post(topic, {**note, "cluster": self._cluster, "route": self._route})
 
     def _notes(self, topic: str) -> list[dict[str, Any]]:
         """The notes on a topic, but for those known to be from another cluster."""
-        notes = self._turns.read(topic)
+        notes = self._board.read(topic)
         return [n for n in notes if not self._cluster or n["cluster"] in (None, self._cluster)]
 
     def _passed(self) -> list[dict[str, str]]:

@@ -10,9 +10,9 @@ from ansible.parsing.mod_args import ModuleArgsParser
 from ansible.playbook.conditional import Conditional
 from ansible.template import Templar
 
-from . import libraries
+from ..transport import libraries
 
-WISH_OPTIONS = ("name", "form", "domain")
+NAME_OPTIONS = ("name", "form", "domain")
 NAME_VARIABLES = (
     *("kube_override_hostname", "openshift_kubelet_name_override"),
     *("kube_node_name", "inventory_hostname"),
@@ -20,7 +20,7 @@ NAME_VARIABLES = (
 PLAY_LISTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 
 
-class Wishes:
+class NameRequests:
     def __init__(self, task: Any, loader: Any, task_vars: dict[str, Any]) -> None:
         self._task = task
         self._task_vars = task_vars
@@ -62,28 +62,32 @@ class Wishes:
         """Each host's Node name: from this task if it is for that host, else from its variables."""
         inventory = self._manager._inventory
         written = self._written_options() if self._is_pattern else []
-        if _node_names([self._wish(written, self._task_vars)]) != [own_name]:
+        if _node_names([self._request(written, self._task_vars)]) != [own_name]:
             written = []  # The options came in a way that cannot be replayed for other hosts.
         pattern = self._play.hosts
         aimed_at = set(inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True))
         running = set(self._task_vars["ansible_play_hosts"])
-        common = self._wish(written, self._variables_of(None, in_play=True))
+        common = self._request(written, self._variables_of(None, in_play=True))
 
-        wishes = {}
+        requests = {}
         for host in inventory.hosts.values():
             try:
                 variables = self._variables_of(host, in_play=host in aimed_at)
             except AnsibleError:  # Such as another site's host_vars, in a vault that is not open.
                 variables = host.get_vars()
             runs = bool(written) and host in aimed_at and self._conditions_hold(variables)
-            wish = self._wish(written if runs else [], variables)
+            request = self._request(written if runs else [], variables)
             if not (runs and host.name in running):
                 # `--limit a -e name=x` is meant for a alone, although every host would read it.
-                if "name" in common and wish.get("name") == common["name"]:
-                    del wish["name"]
-                wish["variables"] = dict(wish["variables"].items() - common["variables"].items())
-            wishes[host.name] = wish
-        return {host: name for host, name in zip(wishes, _node_names([*wishes.values()])) if name}
+                if "name" in common and request.get("name") == common["name"]:
+                    del request["name"]
+                request["variables"] = dict(
+                    request["variables"].items() - common["variables"].items()
+                )
+            requests[host.name] = request
+        return {
+            host: name for host, name in zip(requests, _node_names([*requests.values()])) if name
+        }
 
     def _variables_of(self, host: Any, in_play: bool) -> dict[str, Any]:
         if not in_play:
@@ -114,23 +118,23 @@ class Wishes:
         whole = [options[key] for key in ("_variable_params", "_raw_params") if key in options]
         return [*layers, *whole, options]
 
-    def _wish(self, written: list[Any], variables: dict[str, Any]) -> dict[str, Any]:
-        """As much of a host's wish as can be worked out. A hidden host has no facts, for one."""
-        wish: dict[str, Any] = {"variables": {}}
+    def _request(self, written: list[Any], variables: dict[str, Any]) -> dict[str, Any]:
+        """As much of a host's request as can be worked out. A hidden host has no facts, for one."""
+        request: dict[str, Any] = {"variables": {}}
         try:
-            wish["variables"] = self._render(variables, variables, NAME_VARIABLES)
+            request["variables"] = self._render(variables, variables, NAME_VARIABLES)
         except AnsibleError:
             if "inventory_hostname" in variables:
-                wish["variables"] = {"inventory_hostname": variables["inventory_hostname"]}
+                request["variables"] = {"inventory_hostname": variables["inventory_hostname"]}
         try:
             for layer in written:
                 self._templar.available_variables = variables
                 options = layer if isinstance(layer, Mapping) else self._templar.template(layer)
                 if isinstance(options, Mapping):
-                    wish.update(self._render(options, variables, WISH_OPTIONS))
+                    request.update(self._render(options, variables, NAME_OPTIONS))
         except AnsibleError:
-            return {"variables": wish["variables"]}
-        return wish
+            return {"variables": request["variables"]}
+        return request
 
     def _render(
         self, source: Mapping[str, Any], variables: dict[str, Any], keys: tuple[str, ...]
@@ -165,6 +169,6 @@ class Wishes:
             return False
 
 
-def _node_names(wishes: list[dict[str, Any]]) -> list[str | None]:
-    names: list[str | None] = libraries.call("node_names", wishes)["value"]
+def _node_names(requests: list[dict[str, Any]]) -> list[str | None]:
+    names: list[str | None] = libraries.call("node_names", requests)["value"]
     return names

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from ansible import constants
 
-from .failure import Failure
-from .libraries import encode
-from .name_wishes import Wishes
+from ..failure import Failure
+from ..transport.libraries import encode
+from .requests import NameRequests
 
 MOST_LISTED = 10
 
@@ -26,10 +26,10 @@ def _digest(value: object) -> str:
 
 
 class NameRegister:
-    def __init__(self, wishes: Wishes, name: str) -> None:
-        self._wishes = wishes
+    def __init__(self, requests: NameRequests, name: str) -> None:
+        self._requests = requests
         self._name = name
-        self._place = Path(constants.DEFAULT_LOCAL_TMP, "muster", f"names-{_digest(wishes.key)}")
+        self._place = Path(constants.DEFAULT_LOCAL_TMP, "muster", f"names-{_digest(requests.key)}")
         self._place.mkdir(parents=True, exist_ok=True)
         with (self._place / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -38,7 +38,7 @@ class NameRegister:
 
     def _fill(self) -> None:
         hosts: dict[str, list[str]] = {}
-        for host, name in self._wishes.names(self._name).items():
+        for host, name in self._requests.names(self._name).items():
             hosts.setdefault(name, []).append(host)
         for name, sharing in hosts.items():
             (self._place / f"hosts-{name}").write_text(json.dumps(sharing[:MOST_LISTED]))
@@ -46,12 +46,12 @@ class NameRegister:
 
     def refuse_duplicates(self, named: bool) -> None:
         """Raises if another host has this one's name. `named` says that the task gave it."""
-        machine = self._wishes.machine
+        machine = self._requests.machine
         # A host may hand its own name to the delegate that stands for it.
-        itself = {machine, self._wishes.host} if named else {machine}
+        itself = {machine, self._requests.host} if named else {machine}
         filed = self._place / f"hosts-{self._name}"
         others = set(json.loads(filed.read_text()) if filed.exists() else []) - itself
-        # A name from a loop or from a later set_fact cannot be foreseen, but is still given once.
+        # A name from a loop or from a later set_fact cannot be predicted, but is still given once.
         others = others or {self._claim(f"name-{self._name}", machine)} - {machine}
         if others:
             hosts = sorted({machine, *others})
@@ -68,7 +68,7 @@ class NameRegister:
 
     def alias(self) -> str | None:
         """Another host of this task that is reached at the same address and port."""
-        address, machine = self._wishes.address(), self._wishes.machine
+        address, machine = self._requests.address(), self._requests.machine
         first = self._claim(f"address-{_digest(address)}", machine) if address else machine
         return first if first != machine else None
 

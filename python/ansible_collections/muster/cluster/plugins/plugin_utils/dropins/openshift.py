@@ -5,9 +5,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .action import DEFAULT_TIMEOUT
-from .drop_in import DropInAction
-from .failure import Failure
+from ..action import DEFAULT_TIMEOUT
+from ..failure import Failure
+from .action import DropInAction
 
 # Seconds for a call that the role will repeat, and for one that follows a failure.
 TIMEOUT_UNDER_UNTIL = 20.0

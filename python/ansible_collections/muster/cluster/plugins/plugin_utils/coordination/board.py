@@ -11,7 +11,7 @@ from typing import Any
 
 from ansible import constants
 
-from .libraries import encode
+from ..transport.libraries import encode
 
 POLL = 0.01
 
@@ -20,7 +20,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(encode(value).encode()).hexdigest()[:32]
 
 
-class Turns:
+class Board:
     """The meeting place of the hosts that make the same call.
 
     A host's second call with the same key (a loop, `until`, a file included twice) meets the
@@ -41,9 +41,9 @@ class Turns:
     def close(self) -> None:
         self._lock.close()
 
-    def take(self, patience: float = 0) -> bool:
-        """Takes the turn, unless another host keeps it for `patience` seconds."""
-        deadline = time.monotonic() + patience
+    def take(self, timeout: float = 0) -> bool:
+        """Takes the turn, unless another host keeps it for `timeout` seconds."""
+        deadline = time.monotonic() + timeout
         while True:
             try:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -70,9 +70,9 @@ class Turns:
     def has(self, topic: str) -> bool:
         return any(self._place.glob(f"{topic}-*"))
 
-    def expect(self, topic: str, patience: float) -> None:
-        """Waits for a note on a topic, for at most `patience` seconds."""
-        deadline = time.monotonic() + patience
+    def expect(self, topic: str, timeout: float) -> None:
+        """Waits for a note on a topic, for at most `timeout` seconds."""
+        deadline = time.monotonic() + timeout
         while not self.has(topic) and time.monotonic() < deadline:
             time.sleep(POLL)
 

@@ -6,7 +6,7 @@ import base64
 import re
 from typing import Any
 
-from .failure import Failure, Result
+from ..failure import Failure, Result
 from .libraries import LIBRARIES, encode
 
 RUNNER = "muster.cluster.runner"

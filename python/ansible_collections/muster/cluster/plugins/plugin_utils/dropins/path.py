@@ -8,7 +8,7 @@ import os
 import stat
 from pathlib import Path
 
-LIBRARY = Path(__file__).resolve().parents[2] / "library"
+LIBRARY = Path(__file__).resolve().parents[3] / "library"
 USAGE = """\
 Print the directory of Muster's drop-in modules. To turn them on, run this in the directory where
 you run Ansible: export ANSIBLE_ACTION_PLUGINS=$(muster-library). That variable replaces Ansible's

@@ -17,9 +17,9 @@ from ansible.template import Templar
 from ansible.utils.vars import combine_vars
 from ansible.vars.plugins import get_vars_from_path
 
-from . import libraries
-from .failure import Failure, Result
-from .inventory_draft import Draft, trusted
+from ..failure import Failure, Result
+from ..transport import libraries
+from .draft import Draft, trusted
 
 NAME_VARIABLES = ("kube_override_hostname", "openshift_kubelet_name_override", "kube_node_name")
 # All that the core's decisions depend on.

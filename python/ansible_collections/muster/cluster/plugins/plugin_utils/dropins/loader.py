@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 COLLECTION = "ansible_collections.muster.cluster"
-NAMESPACE_DIRECTORY = Path(__file__).resolve().parents[3]
+NAMESPACE_DIRECTORY = Path(__file__).resolve().parents[4]
 
 
 def _import_from(package: str, child: str, directory: Path) -> None:

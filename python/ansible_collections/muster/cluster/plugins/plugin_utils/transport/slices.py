@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ansible.utils.display import Display
 
-from .failure import Result
-from .transport import Transport
+from ..failure import Result
+from .runner import Transport
 
 LONG_SLICE = 7.0
 REPEAT_AFTER = 6.0
@@ -21,12 +21,12 @@ class Reply(NamedTuple):
     result: Result
     cluster: str | None = None  # The same for hosts that trust the same CA.
     paused: bool = False
-    wants_turn: bool = False
+    needs_lock: bool = False
     unreached: bool = False  # No working API server could be reached from this host.
 
     @property
     def final(self) -> bool:
-        return not (self.paused or self.wants_turn)
+        return not (self.paused or self.needs_lock)
 
 
 class Slices:
@@ -46,7 +46,7 @@ class Slices:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def next(self, length: float | None = None, out_of_turn: bool = False) -> Reply:
+    def next(self, length: float | None = None, read_only: bool = False) -> Reply:
         request = {
             **self._request,
             "slice": {
@@ -54,7 +54,7 @@ class Slices:
                 "length": length or LONG_SLICE,
                 "shown": self._shown,
             },
-            "out_of_turn": out_of_turn,
+            "read_only": read_only,
             "so_far": self._so_far,
         }
         returned = threading.Event()

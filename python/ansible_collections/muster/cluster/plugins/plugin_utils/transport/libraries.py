@@ -13,7 +13,7 @@ from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .failure import Failure, Result
+from ..failure import Failure, Result
 
 ELF_MACHINES = {0x3E: "x86_64", 0xB7: "aarch64"}
 
@@ -28,7 +28,7 @@ class Library(NamedTuple):
 
 def _find() -> dict[str, Library]:
     found = {}
-    for path in sorted((Path(__file__).parents[2] / "core").glob("*.so")):
+    for path in sorted((Path(__file__).parents[3] / "core").glob("*.so")):
         content = path.read_bytes()
         architecture = ELF_MACHINES.get(int.from_bytes(content[18:20], "little"))
         found[architecture or os.uname().machine] = Library(
