@@ -19,7 +19,7 @@ test: lint build
 	cargo test
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
 
-# make pytest T='tests/test_transport.py -k become'
+# make pytest T='tests/transport -k become'
 pytest: build .venv
 	$(BIN)/pytest $(T)
 
@@ -44,7 +44,7 @@ dist: .venv
 	$(BIN)/python -m release.dist --profile=$(PROFILE)
 
 check-dist: dist
-	$(BIN)/pytest tests/test_release.py
+	$(BIN)/pytest tests/packaging/test_release.py
 
 .venv:
 	@tools=$$($(PYTHON) -m lab.cache dev) && ln -sfn "$$tools" $@

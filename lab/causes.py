@@ -60,7 +60,9 @@ def pytest_sessionfinish(session: "pytest.Session") -> None:
     produced = set(ledger.read_text().split())
     ledger.unlink()
     faults = [f"no test produced the cause {cause}" for cause in sorted(declared() - produced)]
-    faults += [f"{cause} is not in src/base/failure/cause.rs" for cause in sorted(produced - declared())]
+    faults += [
+        f"{cause} is not in src/base/failure/cause.rs" for cause in sorted(produced - declared())
+    ]
     if faults:
         print("", *faults, sep="\nFAILED: ")
         session.exitstatus = session.exitstatus or 1
