@@ -9,6 +9,7 @@ mod tests;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::failure::{Cause, Failure};
@@ -16,7 +17,7 @@ use crate::base::failure::{Cause, Failure};
 pub use reader::{Read, Reader};
 
 /// Where an object was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// A path, a URL without credentials, or the name of an option.
     pub file: String,
@@ -43,7 +44,7 @@ impl fmt::Display for Origin {
 }
 
 /// One object as its author wrote it: a map with string `apiVersion`, `kind` and `metadata.name`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     /// Where it was read.
     pub origin: Origin,
