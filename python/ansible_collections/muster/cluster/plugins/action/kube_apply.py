@@ -7,7 +7,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.release import __version__ as ansible_version
 
-from ..plugin_utils.action import WritingAction
+from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure
 from ..plugin_utils.options import argument_spec
 

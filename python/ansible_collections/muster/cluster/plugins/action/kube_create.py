@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.action import WritingAction
+from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.options import argument_spec
 
 

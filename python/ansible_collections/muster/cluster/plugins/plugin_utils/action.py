@@ -3,26 +3,14 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
 
-from .coordination import single_master
-from .coordination.board import Board
-from .coordination.once import Once
-from .coordination.peers import Peers
 from .failure import Failure, Result
 from .options import validate
 from .transport.runner import Transport
 from .transport.slices import Slices
-
-# Masters reach one cluster in different ways, so these do not make two calls different.
-CONNECTION_OPTIONS = {
-    *("kubeconfig", "context", "server", "ca_cert", "client_cert", "client_key", "token"),
-    *("validate_certs", "tls_server_name", "timeout"),
-}
-DEFAULT_TIMEOUT = 180.0
 
 
 class HostAction(ActionBase):
@@ -75,19 +63,3 @@ class HostAction(ActionBase):
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         return slices.to_the_end()
-
-
-class WritingAction(HostAction):
-    """Runs a task that writes to a cluster, so that one of its hosts does the writing."""
-
-    def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        peers = Peers(self._task, task_vars)
-        timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
-        work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
-        with closing(Board([peers.place, work], peers.host)) as board:
-            if not options.get("once"):
-                return single_master.one_writer(slices, board, timeout, peers)
-            connection = {name: options[name] for name in sorted(options) if name not in work}
-            environment: dict[str, Any] = {}
-            self._compute_environment_string(environment)
-            return Once(slices, board, peers, connection, environment).run(timeout)

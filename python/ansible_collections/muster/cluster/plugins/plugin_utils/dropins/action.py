@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ..action import DEFAULT_TIMEOUT, WritingAction
 from ..coordination.board import Board
 from ..coordination.peers import Peers
+from ..coordination.writing import DEFAULT_TIMEOUT, WritingAction
 from ..failure import Failure, Result
 from ..transport.slices import Slices
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..action import DEFAULT_TIMEOUT
+from ..coordination.writing import DEFAULT_TIMEOUT
 from ..failure import Failure
 from .action import DropInAction
 
