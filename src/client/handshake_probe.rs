@@ -3,7 +3,6 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::lookup_host;
 use tokio::sync::OnceCell;
@@ -11,7 +10,7 @@ use tokio::time::timeout;
 
 use super::dial;
 use super::route::Route;
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::client::diagnosis::network;
 use crate::client::diagnosis::server_certificate::{Offer, offering};
 
@@ -32,14 +31,13 @@ pub struct HandshakeProbe {
 impl HandshakeProbe {
     /// `failure`, of a handshake by way of `address`, with what more can be found out.
     pub async fn refine(&self, route: &Route, address: SocketAddr, failure: Failure) -> Failure {
-        match failure.cause {
-            Cause::TlsNameMismatch => {
-                let names = failure.details.get("names").and_then(|all| Vec::deserialize(all).ok());
-                let search = || working_name(route, address, names.unwrap_or_default());
-                offering(&route.target, failure, self.offer.get_or_init(search).await.as_ref())
+        match (failure.cause, &failure.evidence) {
+            (Cause::TlsNameMismatch, Evidence::CertificateNames(names)) => {
+                let offer = self.offer.get_or_init(|| working_name(route, address, names)).await;
+                offering(&route.target, failure, offer.as_ref())
             }
             // A plain etcd hangs up on a handshake, and some web servers wait for its line to end.
-            Cause::ConnectionClosed | Cause::TlsStalled => {
+            (Cause::ConnectionClosed | Cause::TlsStalled, _) => {
                 let glance = async || {
                     timeout(GLANCE, speaks_plain_http(route, address)).await == Ok(Some(true))
                 };
@@ -55,9 +53,9 @@ impl HandshakeProbe {
 }
 
 /// The best of the certificate's `names`. Each is tried, for a server may pick its certificate by name.
-async fn working_name(route: &Route, address: SocketAddr, names: Vec<String>) -> Option<Offer> {
+async fn working_name(route: &Route, address: SocketAddr, names: &[String]) -> Option<Offer> {
     let leading = match route.proxy() {
-        None => timeout(GLANCE, name_of(address, &names)).await.ok().flatten(),
+        None => timeout(GLANCE, name_of(address, names)).await.ok().flatten(),
         Some(_) => None,
     };
     let mut others: Vec<String> = names.iter().map(|name| name.replacen('*', "api", 1)).collect();

@@ -18,6 +18,7 @@ mod stream;
 mod throttle;
 mod tls;
 mod verifier;
+mod warnings;
 
 use std::cell::Cell;
 use std::error::Error;
@@ -43,6 +44,7 @@ pub use response::Response;
 use route::Route;
 use stream::Connector;
 use throttle::Throttle;
+use warnings::Warnings;
 
 /// The most that one answer may hold.
 pub const MOST_REPLY_BYTES: usize = 256 << 20;
@@ -60,6 +62,7 @@ pub struct Client {
     headers: HeaderMap,
     throttle: Throttle,
     sent: Cell<u32>,
+    warnings: Warnings,
 }
 
 fn pool(connector: Connector) -> Pool {
@@ -72,7 +75,14 @@ impl Client {
         let route = Arc::new(Route::new(target)?);
         let headers = headers::standing(&route.target, route.forwarder())?;
         let pool = pool(Connector::new(route.clone(), None));
-        Ok(Self { route, pool, headers, throttle: Throttle::new(), sent: Cell::new(0) })
+        Ok(Self {
+            route,
+            pool,
+            headers,
+            throttle: Throttle::new(),
+            sent: Cell::new(0),
+            warnings: Warnings::default(),
+        })
     }
 
     /// The server and the credentials.
@@ -83,6 +93,11 @@ impl Client {
     /// How many requests have been sent since this was last asked.
     pub fn take_count(&self) -> u32 {
         self.sent.take()
+    }
+
+    /// The texts of the server's `Warning` headers so far, each once, in the order heard.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.list()
     }
 
     /// Connects afresh, as far as the stage `last`, and keeps the connection for the requests.
@@ -108,7 +123,7 @@ impl Client {
                 let (head, body) = self.open(request).await?.into_parts();
                 let most = if request.is_probe { MOST_PROBE_BYTES } else { MOST_REPLY_BYTES };
                 let body = self.collect(body, most).await?;
-                let response = Response { code: head.status.as_u16(), body };
+                let response = Response { code: head.status.as_u16(), body, resent: false };
                 let rest = slot.zip(headers::retry_after(response.code, &head.headers));
                 let resume = rest.map(|(slot, rest)| self.throttle.back_off(slot, rest));
                 // Only a 429 promises that the request was not carried out.
@@ -163,6 +178,7 @@ impl Client {
         self.route
             .turned_away
             .store(answer.status() == StatusCode::UNAUTHORIZED, Ordering::Relaxed);
+        self.warnings.note(answer.headers());
         if let Some(lead) = headers::clock_lead(answer.headers()) {
             self.target().observed.note_clock_lead(lead);
         }

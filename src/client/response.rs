@@ -9,12 +9,15 @@ use crate::base::object::Fields;
 const QUOTED_CHARACTERS: usize = 300;
 
 /// A whole answer.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Response {
     /// The HTTP status.
     pub code: u16,
     /// The body.
     pub body: Bytes,
+    /// Whether an earlier copy of the request may have been carried out, so that a 409 or a 404
+    /// may be the request's own doing.
+    pub resent: bool,
 }
 
 impl Response {

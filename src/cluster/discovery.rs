@@ -4,15 +4,16 @@
 
 use futures_util::{StreamExt, stream};
 use http::Method;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use super::query::Query;
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::base::object::{Fields, group_of};
 use crate::client::{CONCURRENCY, Client, Request};
 
 /// A kind as the server serves it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resource {
     /// Such as `apps/v1`.
     pub api_version: String,
@@ -74,6 +75,7 @@ pub async fn resources(
         );
         return Err(Failure::new(Cause::ApiMissing, msg, fix)
             .at(Stage::Apis)
+            .because(Evidence::ApiDown)
             .retry_until_deadline());
     }
     let listed = client.object(&response)?;
@@ -164,6 +166,7 @@ pub fn missing(what: &str) -> Failure {
         "Check the spelling against `kubectl api-resources`, and that its CustomResourceDefinition or APIService is installed first.",
     )
     .at(Stage::Apis)
+.because(Evidence::UnknownKind)
     .retry_until_deadline()
 }
 

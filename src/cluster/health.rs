@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::client::diagnosis::answer;
 use crate::client::{Client, Request, Response};
 use crate::kubeconfig::{Credentials, Target};
@@ -105,7 +105,7 @@ fn unready(target: &Target, path: &str, response: &Response) -> Failure {
     } else {
         answer::not_ready(format!("{server} is up but not ready. {listed}")).retry_until_deadline()
     };
-    failure.with("failing_checks", failing)
+    failure.with("failing_checks", failing).because(Evidence::FailingChecks)
 }
 
 /// The names on the lines like `[-]etcd failed: reason withheld`.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
 
-use crate::base::failure::{Cause, Failure, Retry, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
 use crate::host::hostname;
 use crate::host::resolver::{self, Config, Search, Shadow};
 use crate::kubeconfig::Target;
@@ -74,7 +74,7 @@ impl RootCause {
         let Some(stage) = symptom.stage.filter(|&stage| stage <= Stage::Auth) else {
             return symptom;
         };
-        if symptom.details.contains_key("failing_checks") {
+        if symptom.evidence == Evidence::FailingChecks {
             return symptom;
         }
         if stage == Stage::Dns {

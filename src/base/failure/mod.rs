@@ -1,6 +1,7 @@
 //! What every failure carries: a stable cause, what was seen, and what to do about it.
 
 mod cause;
+mod evidence;
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub use cause::{Cause, Stage};
+pub use evidence::Evidence;
 
 /// How many problems a gathered failure spells out in `msg`. All are in `problems`.
 const SPELLED_OUT: usize = 30;
@@ -27,6 +29,9 @@ pub struct Failure {
     /// What waiting can be expected to do about it.
     #[serde(skip)]
     pub retry: Retry,
+    /// What callers may act on.
+    #[serde(skip)]
+    pub evidence: Evidence,
     /// Further values for the result, such as `file`, `line` or `objects`.
     #[serde(flatten)]
     pub details: Map<String, Value>,
@@ -52,6 +57,7 @@ impl Failure {
             fix: fix.into(),
             stage: None,
             retry: Retry::Never,
+            evidence: Evidence::None,
             details: Map::new(),
         }
     }
@@ -94,6 +100,13 @@ impl Failure {
         self
     }
 
+    /// Records what callers may act on.
+    #[must_use]
+    pub fn because(mut self, evidence: Evidence) -> Self {
+        self.evidence = evidence;
+        self
+    }
+
     /// Adds a value to the result.
     #[must_use]
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
@@ -123,7 +136,7 @@ impl Failure {
             }
             all.fix = fixes.join("\n");
         }
-        Err(all.with("problems", problems))
+        Err(all.with("problems", &problems).because(Evidence::Problems(problems)))
     }
 
     /// The failure as a task's result.
@@ -153,7 +166,8 @@ mod tests {
             Failure::new(Cause::InvalidManifest, "b", "edit"),
             Failure::new(Cause::ImmutableField, "c", "edit"),
         ];
-        let all = Failure::gather(problems).unwrap_err();
+        let all = Failure::gather(problems.clone()).unwrap_err();
+        assert_eq!(all.evidence, Evidence::Problems(problems));
         assert_eq!((all.cause, all.retry), (Cause::InvalidManifest, Retry::Never));
         assert_eq!(all.msg, "3 problems:\n- a\n- b\n- c");
         assert_eq!(all.fix, "wait\nedit");

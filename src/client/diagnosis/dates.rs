@@ -2,7 +2,7 @@
 
 use time::{Duration, OffsetDateTime};
 
-use crate::base::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Evidence, Failure};
 use crate::pki::{Certificate, date};
 
 /// A length of time as messages show it, in the largest unit of which it has two.
@@ -17,7 +17,7 @@ pub fn span(length: Duration) -> String {
 
 /// `certificate`, which `subject` introduces, is from the future.
 ///
-/// It is waited out if `valid_in` is less than the time left.
+/// It is waited out if it becomes valid before the deadline.
 pub fn not_yet_valid(subject: &str, certificate: &Certificate, now: OffsetDateTime) -> Failure {
     let gap = certificate.not_before - now;
     let msg = format!(
@@ -29,8 +29,10 @@ pub fn not_yet_valid(subject: &str, certificate: &Certificate, now: OffsetDateTi
     let fix = "Bring the clocks of this host, the server and the machine that issued the \
                certificate into step (chronyd or systemd-timesyncd). If the issuer's was wrong, \
                issue the certificate again.";
+    let valid_in = Duration::seconds(gap.whole_seconds() + 1);
     Failure::new(Cause::TlsNotYetValid, msg, fix)
-        .with("valid_in", gap.whole_seconds() + 1)
+        .with("valid_in", valid_in.whole_seconds())
+        .because(Evidence::ValidIn(valid_in.unsigned_abs()))
         .retry_briefly()
 }
 

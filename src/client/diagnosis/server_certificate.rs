@@ -3,7 +3,7 @@
 use time::OffsetDateTime;
 
 use super::dates;
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::kubeconfig::{Service, Target};
 use crate::pki::{Certificate, date};
 
@@ -125,6 +125,7 @@ fn wrong_name(target: &Target, leaf: &Certificate) -> Failure {
         format!("Issue the certificate again with {asked} in its subjectAltName."),
     )
     .with("names", &leaf.names)
+    .because(Evidence::CertificateNames(leaf.names.clone()))
 }
 
 fn untrusted(

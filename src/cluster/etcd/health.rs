@@ -105,7 +105,9 @@ mod tests {
 
     #[test]
     fn health_is_read_in_each_releases_form() {
-        let read = |body: &'static str| verdict(&Response { code: 200, body: body.into() });
+        let read = |body: &'static str| {
+            verdict(&Response { code: 200, body: body.into(), ..Response::default() })
+        };
         assert_eq!(read(r#"{"health":"true"}"#), Some(Ok(())));
         assert_eq!(read(r#"{"health":true}"#), Some(Ok(())));
         assert_eq!(read(r#"{"health":"false","reason":"X"}"#), Some(Err("X".to_owned())));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::answer;
 use super::cluster::Cluster;
 use super::legacy;
-use crate::base::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::retry::Stop;
 use crate::cluster::discovery::{self, Query, Resource};
 
@@ -58,7 +58,7 @@ impl Pick {
                 Err(failure) if failure.cause != Cause::ApiMissing => return Err(failure),
                 // On a ready server, a question about an unknown kind is answered and not waited out.
                 Err(failure) if strict && is_required => return Err(failure.retry_briefly()),
-                Err(failure) if failure != discovery::missing(kind) => {
+                Err(failure) if failure.evidence == Evidence::ApiDown => {
                     cluster.journal.warn(failure.msg)
                 }
                 Err(_) => {}

@@ -1,0 +1,25 @@
+//! What was found out about a failure, for code to decide on.
+
+use std::time::Duration;
+
+use super::Failure;
+
+/// A fact that callers act on. Results never show it: what users see is in `details`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Evidence {
+    /// Nothing beyond the cause.
+    #[default]
+    None,
+    /// A certificate becomes valid after this long.
+    ValidIn(Duration),
+    /// The names for which the server's certificate is valid.
+    CertificateNames(Vec<String>),
+    /// The server itself named the readiness checks that fail.
+    FailingChecks,
+    /// Every API that could have the kind answered, and none has it.
+    UnknownKind,
+    /// An API is registered and does not answer, so its kinds are not known.
+    ApiDown,
+    /// All the problems, one or more, that [`Failure::gather`] made into this failure.
+    Problems(Vec<Failure>),
+}
