@@ -5,14 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.release import __version__ as ansible_version
+from ansible.plugins.loader import lookup_loader
 
+from ..plugin_utils import private_api
+from ..plugin_utils.action import ANSIBLE_RELEASE
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure
 from ..plugin_utils.options import argument_spec
 
 # Before 2.19 the lookup would evaluate a template that looks like a Python literal.
-AS_TEXT = {"convert_data": False} if ansible_version.split(".")[:2] < ["2", "19"] else {}
+AS_TEXT = {"convert_data": False} if ANSIBLE_RELEASE < (2, 19) else {}
 
 
 class ActionModule(WritingAction):
@@ -30,11 +32,11 @@ class ActionModule(WritingAction):
         return options
 
     def _render(self, name: str, task_vars: dict[str, Any]) -> dict[str, str]:
-        lookup = self._shared_loader_obj.lookup_loader.get(
+        lookup = lookup_loader.get(
             "ansible.builtin.template", loader=self._loader, templar=self._templar
         )
         try:
-            path = self._find_needle("templates", name)
+            path = private_api.find_file(self, "templates", name)
             [text] = lookup.run([path], variables=task_vars, **AS_TEXT)
         except AnsibleError as error:
             raise Failure(

@@ -109,13 +109,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         self._path = os.path.abspath(path)
-        draft = Draft(self._path)
+        draft = Draft(self._path, inventory)
         super().parse(draft.inventory, loader, path)
         try:
             self._fill(draft, self._source(self._read_config_data(path)), cache)
         except Failure as failure:
             raise AnsibleParserError(_report(failure.result)) from None
-        draft.publish(inventory)
+        draft.publish()
 
     def _source(self, config: dict[str, Any]) -> str:
         given = [source for source in SOURCES if config.get(source)]

@@ -5,12 +5,18 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from ansible import errors
 from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as ansible_version
+from ansible.utils.display import Display
 
+from . import private_api
 from .failure import Failure, Result
 from .options import validate
 from .transport.runner import Transport
 from .transport.slices import Slices
+
+ANSIBLE_RELEASE = tuple(map(int, ansible_version.split(".")[:2]))
 
 
 class HostAction(ActionBase):
@@ -37,7 +43,9 @@ class HostAction(ActionBase):
             result = self.failed(failure, task_vars)
         finally:
             if not background:
-                self._remove_tmp_path(self._connection._shell.tmpdir)
+                self.cleanup(force=True)
+        if result.get("skipped"):
+            return _skip(result)
         if transport.facts:
             result["ansible_facts"] = {**result.get("ansible_facts", {}), **transport.facts}
         return result
@@ -48,11 +56,9 @@ class HostAction(ActionBase):
 
     def _run(self, transport: Transport, task_vars: dict[str, Any], background: bool) -> Result:
         options = self.options(task_vars)
-        request = {
-            "args": options,
-            "check_mode": bool(self._task.check_mode or self._play_context.check_mode),
-            "diff": bool(self._task.diff or self._play_context.diff),
-        }
+        request: dict[str, Any] = {"args": options}
+        for mode in ("check_mode", "diff"):
+            request[mode] = bool(getattr(self._task, mode) or private_api.play_is_in(self, mode))
         if background:
             if options.get("once"):
                 raise Failure.arguments("once cannot share a result that async has yet to bring.")
@@ -63,3 +69,18 @@ class HostAction(ActionBase):
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         return slices.to_the_end()
+
+
+def _skip(result: Result) -> Result:
+    """Reports a skip in the way that this release of Ansible wants."""
+    if ANSIBLE_RELEASE < (2, 22):
+        return result
+    # A returned `skipped` is deprecated. Raising is how Ansible skips its own actions, and it
+    # means to drop that too, after which such a task can only be `ok`.
+    rest = {"changed": False, **result}
+    del rest["skipped"]
+    if not hasattr(errors, "AnsibleActionSkip"):
+        return rest
+    for warning in rest.pop("warnings", []):
+        Display().warning(warning)
+    raise errors.AnsibleActionSkip(rest.pop("msg", ""), result=rest)

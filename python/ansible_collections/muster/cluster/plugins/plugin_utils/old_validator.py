@@ -10,8 +10,6 @@ from ansible.module_utils.basic import AnsibleModule, remove_values
 
 from .failure import Failure
 
-__all__ = ["ArgumentSpecValidator", "remove_values"]
-
 
 class _Checker(AnsibleModule):
     def __init__(self, spec: dict[str, Any], given: dict[str, Any]) -> None:

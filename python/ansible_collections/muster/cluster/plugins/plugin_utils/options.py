@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -11,9 +12,8 @@ from .failure import Failure
 
 try:
     from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-    from ansible.module_utils.common.parameters import remove_values
 except ImportError:
-    from .old_validator import ArgumentSpecValidator, remove_values
+    from .old_validator import ArgumentSpecValidator
 
 PLUGINS = "ansible_collections.muster.cluster.plugins"
 SECRET_OPTIONS = {"token", "client_key"}
@@ -55,9 +55,38 @@ def validate(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         unknown = checked.unsupported_parameters
         messages = [f"Unsupported options: {', '.join(sorted(unknown))}"] if unknown else []
         messages += checked.error_messages[: -1 if unknown else None]
-        raise Failure.arguments(remove_values("; ".join(messages) + ".", checked._no_log_values))
+        raise Failure.arguments(_without_secrets("; ".join(messages) + ".", _secrets(spec, given)))
     options: dict[str, Any] = _without_unset(spec, checked.validated_parameters)
     return options
+
+
+def _secrets(spec: dict[str, Any], given: Any) -> Iterator[str]:
+    """The text of every secret option or suboption, in whatever form it was given."""
+    if isinstance(given, Mapping):
+        for name, option in spec.items():
+            if option["no_log"]:
+                yield from _texts(given.get(name))
+            elif "options" in option:
+                yield from _secrets(option["options"], given.get(name))
+    elif isinstance(given, list):
+        for item in given:
+            yield from _secrets(spec, item)
+    elif any(option["no_log"] and name in str(given) for name, option in spec.items()):
+        yield from _texts(given)  # Suboptions in one string, as JSON or as key=value.
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, (Mapping, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+    elif value not in (None, ""):
+        yield from (str(value), repr(str(value))[1:-1])
+
+
+def _without_secrets(message: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = message.replace(secret, "********")
+    return message
 
 
 def _without_unset(spec: dict[str, Any] | None, value: Any) -> Any:

@@ -9,7 +9,7 @@ description:
   - Ansible looks for C(group_vars) and C(host_vars) only beside the file that it was given. This
     adds those beside the inventory that a C(muster.cluster.nodes) file names, at the same
     precedence.
-  - The inventory plugin board it on. It needs no setting.
+  - The inventory plugin turns it on. It needs no setting.
 version_added: 0.1.0
 author: Muster maintainers (@muster)
 """
@@ -21,7 +21,8 @@ from typing import Any, ClassVar
 from ansible import constants
 from ansible.plugins.vars import BaseVarsPlugin
 from ansible.utils.vars import combine_vars
-from ansible.vars.plugins import get_vars_from_path
+
+from ..plugin_utils.private_api import variables_beside
 
 _real = lru_cache(maxsize=None)(os.path.realpath)
 
@@ -44,10 +45,10 @@ class VarsModule(BaseVarsPlugin):
         self._busy = True
         try:
             for directory in self._followed[_real(path)]:
-                found = combine_vars(found, get_vars_from_path(loader, directory, entities, stage))
+                found = combine_vars(found, variables_beside(loader, directory, entities, stage))
             if found:
                 # `path` is often the playbook's directory too, and that outranks an inventory's.
-                found = combine_vars(found, get_vars_from_path(loader, path, entities, stage))
+                found = combine_vars(found, variables_beside(loader, path, entities, stage))
         finally:
             self._busy = False
         return found

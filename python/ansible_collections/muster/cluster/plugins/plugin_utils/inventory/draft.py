@@ -5,25 +5,14 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ansible import template
-from ansible.inventory.data import InventoryData
-from ansible.inventory.host import Host
-
+from .. import private_api
 from ..failure import Result
-
-if hasattr(template, "trust_as_template"):
-    # From ansible-core 2.19, only text that is marked as trusted is ever templated.
-    trusted, _unsafe = template.trust_as_template, str
-else:
-    from ansible.utils.unsafe_proxy import AnsibleUnsafeText
-
-    trusted, _unsafe = str, AnsibleUnsafeText
 
 
 def _inert(value: Any, force: bool = False) -> Any:
     """`value`, with whatever could be taken for a template marked as mere text."""
     if isinstance(value, str):
-        return _unsafe(value) if force or "{" in value else value
+        return private_api.as_mere_text(value) if force or "{" in value else value
     if isinstance(value, list):
         return [_inert(item) for item in value]
     if isinstance(value, dict):
@@ -33,16 +22,14 @@ def _inert(value: Any, force: bool = False) -> Any:
 
 
 class Draft:
-    def __init__(self, source: str) -> None:
-        self.inventory = InventoryData()
+    def __init__(self, source: str, target: Any) -> None:
+        self._target = target
+        self.inventory = private_api.empty_inventory(target)
         self._origin = {"inventory_file": source, "inventory_dir": os.path.dirname(source)}
 
     def members(self, group: str) -> list[str]:
         """The names of a group's hosts, in Ansible's order."""
-        family = self.inventory.groups[group].get_descendants(
-            include_self=True, preserve_ordering=True
-        )
-        return list(dict.fromkeys(host.name for member in family for host in member.hosts))
+        return private_api.members(self.inventory.groups[group])
 
     def add(self, described: Result) -> None:
         """Adds the hosts and groups that the core described."""
@@ -50,9 +37,7 @@ class Draft:
         for entry in described["hosts"]:
             name, variables = entry["name"], entry["vars"]
             if name not in hosts:
-                # add_host would look the source's directory up on disk again for each host.
-                hosts[name] = Host(name)
-                hosts[name].vars.update(self._origin)
+                private_api.add_host(self.inventory, name, self._origin)
             # Not through set_variable, which would pick a group of the same name.
             hosts[name].vars.update(_inert(variables) if entry["has_braces"] else variables)
         self.add_groups(described["groups"])
@@ -64,18 +49,12 @@ class Draft:
             if not group.parent_groups:
                 self.inventory.add_child("all", name)
             present = set(self.members(name))
-            new = [self.inventory.hosts[host] for host in hosts if host not in present]
-            # As add_host does, but without walking the group's ancestors twice for each host.
-            lineage = [*group.get_ancestors(), group]
-            for host in new:
-                host.populate_ancestors(lineage)
-            group.host_names.update(host.name for host in new)
-            group.hosts.extend(new)
-            group.clear_hosts_cache()
+            private_api.add_members(self.inventory, name, [h for h in hosts if h not in present])
 
-    def publish(self, target: Any) -> None:
+    def publish(self) -> None:
         """Adds everything to the inventory that Ansible is building."""
-        draft, builtin = self.inventory, target.groups.values()
+        draft, target = self.inventory, self._target
+        builtin = target.groups.values()
         if not target.hosts and len(builtin) == 2 and not any(group.vars for group in builtin):
             # The first source, and usually the only one, need not be copied.
             target.groups.update(draft.groups)

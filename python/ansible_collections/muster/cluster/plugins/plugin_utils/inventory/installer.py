@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import codecs
-import copy
 import os
 import re
+from functools import reduce
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleError
-from ansible.inventory.helpers import get_group_vars, sort_groups
-from ansible.inventory.manager import IGNORED
 from ansible.plugins.loader import inventory_loader, vars_loader
 from ansible.template import Templar
 from ansible.utils.vars import combine_vars
-from ansible.vars.plugins import get_vars_from_path
 
+from .. import private_api
 from ..failure import Failure, Result
 from ..transport import libraries
-from .draft import Draft, trusted
+from .draft import Draft
 
 NAME_VARIABLES = ("kube_override_hostname", "openshift_kubelet_name_override", "kube_node_name")
 # All that the core's decisions depend on.
@@ -34,31 +31,26 @@ ONE_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 def _files(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
-    names = [name for name in sorted(os.listdir(path)) if not IGNORED.search(os.fsencode(name))]
+    names = [name for name in sorted(os.listdir(path)) if not private_api.is_ignored_source(name)]
     own = ("muster.yml", "muster.yaml")
     return [f for name in names if not name.endswith(own) for f in _files(os.path.join(path, name))]
 
 
 def _playbook_directories() -> list[str]:
     """Where the playbooks of this command are, whose group_vars may name a host too."""
-    given = context.CLIARGS.get("args")
+    given = private_api.command_line("args")
     playbooks = given if isinstance(given, (list, tuple)) else ()
     found = [os.path.dirname(os.path.abspath(path)) for path in playbooks if os.path.isfile(path)]
-    return [os.path.realpath(path) for path in (*found, context.CLIARGS.get("basedir")) if path]
+    return [
+        os.path.realpath(path) for path in (*found, private_api.command_line("basedir")) if path
+    ]
 
 
-def _without_marks(loader: Any) -> Any:
-    """A loader for the INI plugin, which would take a byte order mark for part of a name."""
-
-    def read(path: str) -> tuple[bytes, bool]:
-        content, show = loader._get_file_contents(path)
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            content = content.decode("utf-16").encode()
-        return content[3:] if content.startswith(codecs.BOM_UTF8) else content, show
-
-    lenient = copy.copy(loader)
-    lenient._get_file_contents = read
-    return lenient
+def _without_mark(content: bytes) -> bytes:
+    """For the INI plugin, which would take a byte order mark for part of a name."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16").encode()
+    return content[3:] if content.startswith(codecs.BOM_UTF8) else content
 
 
 class InstallerInventory:
@@ -96,7 +88,7 @@ class InstallerInventory:
         for host in hosts:
             later = [name for name in NAME_VARIABLES[:2] if name in host["later"]]
             if later and "kube_node_name" not in host["later"]:
-                name = trusted(f"{{{{ {later[0]} | muster.cluster.dns1123 }}}}")
+                name = private_api.as_template(f"{{{{ {later[0]} | muster.cluster.dns1123 }}}}")
                 inventory.hosts[host["name"]].vars.setdefault("kube_node_name", name)
         return described
 
@@ -116,7 +108,7 @@ class InstallerInventory:
         yaml, ini = (inventory_loader.get(f"ansible.builtin.{name}") for name in ("yaml", "ini"))
         parsers = [(yaml, self._loader)] if yaml.verify_file(file) else []
         if not parsers or not os.path.splitext(file)[1]:
-            parsers.append((ini, _without_marks(self._loader)))
+            parsers.append((ini, private_api.with_filter(self._loader, _without_mark)))
         reasons = []
         for parser, loader in parsers if os.path.isfile(file) else []:
             try:
@@ -140,7 +132,7 @@ class InstallerInventory:
         found: dict[str, Any] = {}
         for directory in self._directories:
             try:
-                more = get_vars_from_path(self._loader, directory, entities, "task")
+                more = private_api.variables_beside(self._loader, directory, entities, "task")
             except AnsibleError:
                 continue  # A vault without its password. Ansible says so if the file is needed.
             found = combine_vars(found, more)
@@ -152,9 +144,9 @@ class InstallerInventory:
     def _inherited(self, host: Any) -> dict[str, Any]:
         key = tuple(host.groups)
         if key not in self._group_variables:
-            groups = sort_groups({self._draft.inventory.groups["all"], *host.groups})
-            found = combine_vars(get_group_vars(groups), self._from_directories(groups))
-            self._group_variables[key] = found
+            groups = private_api.by_precedence({self._draft.inventory.groups["all"], *host.groups})
+            layers = [*(group.get_vars() for group in groups), self._from_directories(groups)]
+            self._group_variables[key] = reduce(combine_vars, layers, {})
         return self._group_variables[key]
 
     def _summary(self, host: Any) -> dict[str, Any]:
