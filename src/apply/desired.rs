@@ -1,6 +1,7 @@
 //! A manifest without the parts that are not its author's to say.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::order::is_built_in;
@@ -29,6 +30,7 @@ const WAY_TO_PORTS: [&str; 6] =
     ["jobTemplate", "template", "spec", "containers", "initContainers", "ports"];
 
 /// An object as it is wanted.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Desired {
     pub origin: Origin,
     pub value: Value,
