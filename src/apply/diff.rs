@@ -1,16 +1,19 @@
 //! An object's before and after, as Ansible shows them, with no secret in either.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::compare::content;
 use crate::base::object::Id;
+use crate::base::secret;
 
 /// One entry of a result's `diff`.
 pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>) -> Value {
     let shown =
         |object: Option<&Value>| object.map_or_else(|| json!({}), |object| content(object, false));
     let (mut before, mut after) = (shown(before), shown(after));
-    for pointer in secret_fields(id, [&before, &after]) {
+    for pointer in BTreeSet::from_iter([&before, &after].into_iter().flat_map(secret::pointers)) {
         let differs = before.pointer(&pointer) != after.pointer(&pointer);
         for (object, changed) in
             [(&mut before, "<hidden, before>"), (&mut after, "<hidden, after>")]
@@ -23,38 +26,6 @@ pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>) -> Value {
     let side = |object: Value| if object == json!({}) { json!("") } else { object };
     let header = id.to_string();
     json!({"before_header": header, "after_header": header, "before": side(before), "after": side(after)})
-}
-
-/// JSON pointers to the secrets in either version.
-fn secret_fields(id: &Id, versions: [&Value; 2]) -> Vec<String> {
-    let maps: &[&str] = match id.group_kind() {
-        // Some tools keep a copy of the whole Secret in an annotation of their own.
-        ("", "Secret") => &["/data", "/stringData", "/metadata/annotations"],
-        ("route.openshift.io", "Route") => return vec!["/spec/tls/key".to_owned()],
-        ("oauth.openshift.io", "OAuthClient") => {
-            return vec!["/secret".to_owned(), "/additionalSecrets".to_owned()];
-        }
-        _ => &[],
-    };
-    let mut pointers = Vec::new();
-    for (object, map) in
-        versions.into_iter().flat_map(|object| maps.iter().map(move |map| (object, map)))
-    {
-        let entries = object.pointer(map).and_then(Value::as_object).into_iter().flatten();
-        let secret = entries
-            .filter(|(key, value)| !map.starts_with("/metadata") || may_hold_a_copy(key, value));
-        pointers.extend(
-            secret.map(|(key, _)| format!("{map}/{}", key.replace('~', "~0").replace('/', "~1"))),
-        );
-    }
-    pointers.sort();
-    pointers.dedup();
-    pointers
-}
-
-fn may_hold_a_copy(key: &str, value: &Value) -> bool {
-    key.ends_with("token-secret.value")
-        || value.as_str().is_some_and(|text| text.starts_with('{') || text.len() > 100)
 }
 
 /// Drops from a dry run's Service the addresses and ports that it made up.

@@ -7,13 +7,12 @@ use serde_json::{Value, json};
 use super::args::Args;
 use super::cluster::{Cluster, creating, manifests};
 use super::pick::Pick;
-use super::{Call, answer};
-use super::{legacy, revise};
+use super::{Call, legacy, revise};
 use crate::apply::Settings;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
-use crate::base::paths;
 use crate::base::retry::Stop;
+use crate::base::{paths, secret};
 use crate::cluster::discovery::Resource;
 use crate::manifest::Manifest;
 
@@ -111,7 +110,7 @@ async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Va
     }
     let mut found = pick.find(cluster, &resources).await?;
     found.extend(predicted.filter(|_| found.is_empty()));
-    found.iter_mut().filter(|_| !wanted.reveals).for_each(answer::conceal);
+    found.iter_mut().filter(|_| !wanted.reveals).for_each(secret::conceal);
     for path in wanted.spent.iter().filter(|_| !cluster.context.check_mode) {
         let file = paths::expand(path);
         // Not /dev/null, for one.
