@@ -3,5 +3,6 @@
 pub mod failure;
 pub mod object;
 pub mod paths;
+pub mod process;
 pub mod retry;
 pub mod secret;

@@ -23,31 +23,33 @@ pub enum Peer<'a> {
 
 impl Peer<'_> {
     /// How to reach `server`, or else the one that the options lead to.
-    pub(super) fn target(
+    pub(super) async fn target(
         self,
         server: Option<&Url>,
         waiting_since: SystemTime,
     ) -> Result<Target, Failure> {
         match (self, server) {
-            (Self::ApiServer(options), None) => options.resolve(waiting_since),
+            (Self::ApiServer(options), None) => options.resolve(waiting_since).await,
             (Self::ApiServer(options), Some(server)) if options.has_credentials() => {
-                Options { server: server.to_string(), ..options.clone() }.resolve(waiting_since)
+                let options = Options { server: server.to_string(), ..options.clone() };
+                options.resolve(waiting_since).await
             }
             // Given as an option, a server would stop the wait for a kubeconfig to be written.
-            (Self::ApiServer(options), Some(_)) => {
-                Peer::Resolved(&options.resolve(waiting_since)?).target(server, waiting_since)
+            (Self::ApiServer(options), Some(server)) => {
+                Ok(moved_to(server, options.resolve(waiting_since).await?))
             }
             (Self::Resolved(target), None) => Ok(target.clone()),
-            (Self::Resolved(target), Some(server)) => {
-                let mut target = target.clone();
-                // Like kubectl, never send a kubeconfig's credentials in the clear.
-                if server.scheme() != "https" {
-                    target.credentials = Credentials::default();
-                }
-                Ok(Target { server: server.clone(), ..target })
-            }
+            (Self::Resolved(target), Some(server)) => Ok(moved_to(server, target.clone())),
             (Self::Etcd(options), Some(member)) => options.target(member),
             (Self::Etcd(_), None) => Err(Failure::internal("no etcd member was chosen")),
+        }
+    }
+
+    /// Whether new credentials can be had, now that `target` has met `failure`.
+    pub(super) async fn renew_credentials(self, target: &Target, failure: &Failure) -> bool {
+        match self {
+            Self::ApiServer(options) => options.renew_credentials(target, failure).await,
+            Self::Resolved(_) | Self::Etcd(_) => false,
         }
     }
 
@@ -71,6 +73,14 @@ impl Peer<'_> {
             Self::Etcd(_) => "etcd members",
         }
     }
+}
+
+fn moved_to(server: &Url, mut target: Target) -> Target {
+    // Like kubectl, never send a kubeconfig's credentials in the clear.
+    if server.scheme() != "https" {
+        target.credentials = Credentials::default();
+    }
+    Target { server: server.clone(), ..target }
 }
 
 /// Whether `options` say anything about an API server, rather than leave it to the defaults.

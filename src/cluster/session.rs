@@ -19,13 +19,13 @@ use crate::kubeconfig::{Options, Target};
 /// What one look-up, connection, handshake or probe may take.
 const STEP_LIMIT: Duration = Duration::from_secs(5);
 /// How long to stay with a server that is not ready. A balancer may have a better one.
-const LOYALTY: Duration = Duration::from_secs(1);
-/// The longest rest between tries, however many requests a try takes.
-const LONGEST_REST: Duration = Duration::from_secs(1);
+const REDIAL_AFTER: Duration = Duration::from_secs(1);
+/// The longest back-off between tries, however many requests a try takes.
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(1);
 /// How often the server's health is asked for while work is under way.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A look-up or connection that takes longer than this is looked into.
-const SUSPICIOUS: Duration = Duration::from_secs(1);
+const SLOW_DIAL: Duration = Duration::from_secs(1);
 
 /// A task's connection.
 pub struct Session<'a> {
@@ -43,6 +43,8 @@ pub struct Session<'a> {
     root_cause: Option<RootCause>,
     dialled: Option<Instant>,
     ready: bool,
+    /// Whether an exec plugin has been run again because its credentials were refused.
+    renewed: bool,
 }
 
 impl<'a> Session<'a> {
@@ -64,6 +66,7 @@ impl<'a> Session<'a> {
             root_cause: None,
             dialled: None,
             ready: false,
+            renewed: false,
         }
     }
 
@@ -88,7 +91,7 @@ impl<'a> Session<'a> {
 
     /// Runs `attempt` against a ready server, again and again while its failure may pass.
     ///
-    /// An attempt is dropped where it stands if the server falls ill or the time runs out.
+    /// An attempt is dropped where it stands if the server becomes unhealthy or the time runs out.
     pub async fn retry<T>(
         &mut self,
         attempt: impl AsyncFnMut(&Client) -> Result<T, Stop>,
@@ -115,7 +118,7 @@ impl<'a> Session<'a> {
                 Ok(Some(client)) => tokio::select! {
                     biased;
                     outcome = attempt(client) => outcome,
-                    failure = watch_over(client, deadline) => Err(failure.into()),
+                    failure = watch_health(client, deadline) => Err(failure.into()),
                 },
                 Ok(None) => Err(Failure::internal("there is no client").into()),
                 Err(stop) => Err(stop),
@@ -136,7 +139,7 @@ impl<'a> Session<'a> {
     async fn try_reach(&mut self, last: Stage) -> Result<(), Failure> {
         // The installer may write or replace the kubeconfig at any time.
         let waiting_since = SystemTime::now() - self.deadline.elapsed();
-        let target = self.peer.target(self.server.as_ref(), waiting_since)?;
+        let target = self.peer.target(self.server.as_ref(), waiting_since).await?;
         let client = match &mut self.client {
             Some(client) if *client.target() == target => client,
             client => {
@@ -152,11 +155,11 @@ impl<'a> Session<'a> {
         let root_cause = RootCause::current(&mut self.root_cause, client.target(), asks_hostname);
         let (started, was_slow) = (Instant::now(), Cell::new(false));
         let witness = |stage, seen| {
-            was_slow.update(|slow| slow || (stage == Stage::Dns && started.elapsed() > SUSPICIOUS));
+            was_slow.update(|slow| slow || (stage == Stage::Dns && started.elapsed() > SLOW_DIAL));
             self.log.pass(stage, seen, self.deadline.elapsed());
         };
         let connect = async {
-            if self.dialled.is_none_or(|moment| moment.elapsed() > LOYALTY) {
+            if self.dialled.is_none_or(|moment| moment.elapsed() > REDIAL_AFTER) {
                 self.dialled = None;
                 tokio::select! {
                     biased;
@@ -183,7 +186,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Falls back to the stage that `failure` is about, and rests if it is worth another try.
+    /// Falls back to the stage that `failure` is about, and backs off if it is worth another try.
     async fn recover(&mut self, failure: Failure) -> Result<(), Stop> {
         if let Some(stage) = failure.stage {
             self.log.fall_back(stage);
@@ -192,15 +195,23 @@ impl<'a> Session<'a> {
                 self.dialled = None;
             }
         }
+        // Even `timeout: 0` gets one try with new credentials.
+        if let Some(target) = self.target()
+            && !(self.renewed && self.deadline.remaining().is_zero())
+            && self.peer.renew_credentials(target, &failure).await
+        {
+            self.renewed = true;
+            return Ok(());
+        }
         self.waiting_for.replace(Some(failure.clone()));
         let requests = self.client.as_ref().map_or(0, Client::take_count);
-        self.deadline.back_off(failure, (POLL * requests.max(1)).min(LONGEST_REST)).await
+        self.deadline.back_off(failure, (POLL * requests.max(1)).min(LONGEST_BACK_OFF)).await
     }
 }
 
 /// Returns if a connection is slow because a wildcard has led it astray, perhaps to nowhere.
 async fn when_misled(root_cause: &RootCause) -> Failure {
-    sleep(SUSPICIOUS).await;
+    sleep(SLOW_DIAL).await;
     match root_cause.capture().await {
         Some(shadow) if shadow.is_certain => shadow.failure,
         _ => std::future::pending().await,
@@ -216,15 +227,17 @@ async fn at_deadline(deadline: &Deadline, previous: Option<Failure>) -> Failure 
 /// Returns when waiting for the requests under way has become pointless.
 ///
 /// Without etcd a request hangs for half a minute and then does not mention etcd; /readyz does.
-async fn watch_over(client: &Client, deadline: &Deadline) -> Failure {
-    let mut was_ill = false;
+async fn watch_health(client: &Client, deadline: &Deadline) -> Failure {
+    let mut was_unhealthy = false;
     loop {
         sleep(HEARTBEAT).await;
         match health::probe(client, STEP_LIMIT).await {
-            Err(failure) if was_ill || deadline.remaining().is_zero() || deadline.owes_news() => {
+            Err(failure)
+                if was_unhealthy || deadline.remaining().is_zero() || deadline.owes_news() =>
+            {
                 return failure;
             }
-            health => was_ill = health.is_err(),
+            health => was_unhealthy = health.is_err(),
         }
         if deadline.overrun() {
             let msg = format!(

@@ -35,13 +35,15 @@ pub struct Way {
 
 impl Way {
     /// Finds a kubeconfig. Having none is an error, unless the host `has_other_work`.
-    pub fn find(connection: &Options, has_other_work: bool) -> Result<Self, Section> {
-        let resolve =
-            |options: Options| Options { timeout: TIMEOUT, ..options }.resolve(SystemTime::now());
+    pub async fn find(connection: &Options, has_other_work: bool) -> Result<Self, Section> {
+        let resolve = async |options: Options| {
+            Options { timeout: TIMEOUT, ..options }.resolve(SystemTime::now()).await
+        };
         let lacking = |severity, failure| Section::new(Area::Api, "").with(severity, [failure]);
         let from_environment = std::env::var_os("KUBECONFIG").is_some_and(|list| !list.is_empty());
         if names_a_cluster(connection) || from_environment {
-            let target = resolve(connection.clone()).map_err(|f| lacking(Severity::Error, f))?;
+            let target =
+                resolve(connection.clone()).await.map_err(|f| lacking(Severity::Error, f))?;
             return Ok(Self { target, is_borrowed: false, own_server: None });
         }
         let usual = default_paths().into_iter().map(|path| (path, false));
@@ -49,7 +51,7 @@ impl Way {
         let is_there = |path: &std::path::Path| path.metadata().is_ok_and(|file| file.len() > 0);
         let found = all.find(|(path, _)| is_there(path) || layout::is_closed(path));
         let kubeconfig = found.as_ref().map(|(path, _)| path.display().to_string().into());
-        match resolve(Options { kubeconfig, ..connection.clone() }) {
+        match resolve(Options { kubeconfig, ..connection.clone() }).await {
             Ok(target) => Ok(Self {
                 own_server: own_server(&target.server),
                 is_borrowed: found.is_some_and(|(_, is_borrowed)| is_borrowed),

@@ -61,7 +61,7 @@ pub async fn examine(
         Err(Section::skipped(Area::Api, "etcd was given alone"))
     } else {
         let has_other_work = members.is_some() || request.names.len() + request.pki_dirs.len() > 0;
-        api::Way::find(connection, has_other_work)
+        api::Way::find(connection, has_other_work).await
     };
     let target = way.as_ref().ok().map(|way| way.target.clone());
     let api = async {

@@ -103,7 +103,7 @@ pub fn load(request: Request) -> Result<Inventory, Failure> {
 
 async fn list(request: &Request) -> Result<(String, Vec<Node>), Failure> {
     let deadline = Deadline::start(request.connection.timeout, None);
-    let mut client = Client::new(request.connection.resolve(SystemTime::now())?).await?;
+    let mut client = Client::new(request.connection.resolve(SystemTime::now()).await?).await?;
     client.dial(Stage::Tls, deadline.limit(CONNECTING), |_, _| {}).await?;
     let source = format!("{} ({})", client.target().source(), client.target().address());
     let (mut nodes, mut next) = (Vec::new(), String::new());

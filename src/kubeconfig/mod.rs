@@ -78,17 +78,27 @@ impl Options {
     /// Reads what the options name, as it is on disk now, and asks any exec plugin.
     ///
     /// A kubeconfig that changed after `waiting_since` may be half written, so its faults pass.
-    pub fn resolve(&self, waiting_since: SystemTime) -> Result<Target, Failure> {
+    pub async fn resolve(&self, waiting_since: SystemTime) -> Result<Target, Failure> {
         let (mut target, plugin) = self.read(waiting_since)?;
         if let Some(plugin) = plugin {
             let left = self.timeout - waiting_since.elapsed().unwrap_or_default().as_secs_f64();
             let limit = Duration::from_secs_f64(left.clamp(PLUGIN_SECONDS.0, PLUGIN_SECONDS.1));
             target.credentials = Credentials {
                 impersonation: target.credentials.impersonation,
-                ..self.plugin_cache.credentials(plugin, limit)?
+                ..self.plugin_cache.credentials(plugin, limit).await?
             };
         }
         Ok(target)
+    }
+
+    /// Whether resolving again is worth it at once: `failure` says that `target` refused an exec
+    /// plugin's credentials, and the plugin will be asked for new ones.
+    pub async fn renew_credentials(&self, target: &Target, failure: &Failure) -> bool {
+        let is_refusal = matches!(
+            failure.cause,
+            Cause::Unauthorized | Cause::ClientCertExpired | Cause::ClientCertUntrusted
+        );
+        is_refusal && self.plugin_cache.refuse(&target.credentials).await
     }
 
     /// As [`Self::resolve`], but it runs no exec plugin, and so may lack credentials.

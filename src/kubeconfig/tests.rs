@@ -17,7 +17,7 @@ fn config(server: &str, user: Value) -> Value {
 
 fn resolve(options: Value) -> Result<Target, Failure> {
     let later = SystemTime::now() + Duration::from_secs(60);
-    serde_json::from_value::<Options>(options).unwrap().resolve(later)
+    serde_json::from_value::<Options>(options).unwrap().resolve_stored(later)
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn the_first_definition_wins_and_paths_follow_its_file() {
 fn a_kubeconfig_that_is_missing_or_being_written_is_waited_for() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let options: Options = serde_json::from_value(json!({"kubeconfig": file.path()})).unwrap();
-    let retry = |since| options.resolve(since).unwrap_err().retry;
+    let retry = |since| options.resolve_stored(since).unwrap_err().retry;
     let later = SystemTime::now() + Duration::from_secs(60);
     assert_eq!(retry(later), Retry::UntilDeadline);
     fs::write(file.path(), r#"{"clusters": []}"#).unwrap();

@@ -77,7 +77,7 @@ def test_a_long_wait_runs_the_plugin_once(bench, core):
     assert (result["cause"], runs(bench)) == ("api_missing", 1)
 
 
-def test_lapsed_credentials_are_renewed_during_a_wait(bench, core, cluster):
+def test_expired_credentials_are_renewed_during_a_wait(bench, core, cluster):
     soon = (datetime.now(UTC) + timedelta(seconds=1)).isoformat()
     first = prints(token=bench.token, expirationTimestamp=soon)
     admin = {"clientCertificateData": cluster.admin.cert, "clientKeyData": cluster.admin.key}
@@ -90,13 +90,32 @@ def test_lapsed_credentials_are_renewed_during_a_wait(bench, core, cluster):
     assert runs(bench) == 2
 
 
+@pytest.mark.parametrize("task", ["kube_wait", "kube_apply"])
+def test_a_plugin_is_run_again_after_a_401(bench, core, cluster, namespace, task):
+    pair = {"clientCertificateData": cluster.admin.cert, "clientKeyData": cluster.admin.key}
+    good = prints(**{field: path.read_text() for field, path in pair.items()})
+    script = f"if [ $(wc -l <runs) = 1 ]; then {prints(token='revoked')}; else {good}; fi"
+    definition = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+    options = {"kube_apply": {"definition": definition, "namespace": namespace}}.get(task, {})
+    result = core(task, kubeconfig=bench.kubeconfig(plugin(bench, script)), timeout=0, **options)
+    assert not result.get("failed"), result
+    assert runs(bench) == 2
+
+
+def test_a_plugin_whose_tokens_are_all_refused_is_not_run_at_every_try(bench):
+    user = plugin(bench, prints(token="revoked"))
+    assert bench.incurable(bench.kubeconfig(user), timeout=60)["cause"] == "unauthorized"
+    # A third run is due only if a busy machine stretches the tries over three seconds.
+    assert runs(bench) in (2, 3)
+
+
 def test_a_failing_plugin_is_quoted_without_its_secrets(bench):
-    said = f"login lapsed for $PASSWORD $2 refresh_token=tiny {bench.token}"
+    said = f"login expired for $PASSWORD $2 refresh_token=tiny {bench.token}"
     settings = {"env": [{"name": "PASSWORD", "value": "hunter2"}], "args": ["--pin", "90210"]}
     user = plugin(bench, f'echo "{said}" >&2; echo half-a-token; exit 3', **settings)
     failure = bench.neither(bench.kubeconfig(user))
     assert failure["cause"] == "unauthorized"
-    assert "exit status: 3" in failure["msg"] and "login lapsed for" in failure["msg"]
+    assert "exit status: 3" in failure["msg"] and "login expired for" in failure["msg"]
     assert not any(word in json.dumps(failure) for word in ("hunter2", "90210", "tiny", "half-a"))
 
 
@@ -125,6 +144,16 @@ def test_a_plugin_that_hangs_is_ended_with_its_children(bench):
     assert "did not finish" in bench.incurable(bench.kubeconfig(user))["msg"]
     command = Path(f"/proc/{(bench.directory / 'child').read_text().strip()}/cmdline")
     wait_until(lambda: not command.exists() or not command.read_bytes(), "the child to end", 10)
+
+
+def test_a_plugin_dies_with_a_task_that_is_killed(bench):
+    kubeconfig = bench.kubeconfig(plugin(bench, "echo $$ >new; mv new pid; exec sleep 600"))
+    code = f"from lab.core import call; call('kube_wait', kubeconfig='{kubeconfig}')"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=CHECKOUT) as task:
+        wait_until((bench.directory / "pid").exists, "the plugin to start", 60)
+        task.kill()
+    command = Path(f"/proc/{(bench.directory / 'pid').read_text().strip()}/cmdline")
+    wait_until(lambda: not command.exists() or not command.read_bytes(), "the plugin to end", 10)
 
 
 def test_a_plugin_that_floods_is_ended(bench):

@@ -3,15 +3,14 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::process::Command;
 
 use super::call::Call;
 use crate::base::failure::{Cause, Failure};
 use crate::base::paths;
+use crate::base::process::{self, Limits};
 use crate::kubeconfig::Options;
 
 /// What shows that a script picks a kubeconfig or a context, in lower case.
@@ -20,7 +19,7 @@ const PICKS: [&str; 2] = ["kubeconfig", "--context"];
 const HIDDEN: [&str; 7] =
     ["--server", "--token", "--as", "--user", "--cluster", "--namespace", "--client-key"];
 const LONGEST_SCRIPT: u64 = 64 * 1024;
-const TIMEOUT: Duration = Duration::from_secs(15);
+const LIMITS: Limits = Limits { time: Duration::from_secs(15), output_mib: 16 };
 
 pub async fn connection(call: &Call) -> Result<Options, Failure> {
     let mut options = Options { server: call.server.clone(), ..Options::default() };
@@ -89,12 +88,15 @@ async fn ask(
     }
     let given = [("kubeconfig", kubeconfig.as_str()), ("context", context)];
     let given = given.into_iter().filter(|(_, value)| !value.is_empty());
-    let mut view = Command::new(&path);
-    view.args(given.map(|(flag, value)| format!("--{flag}={value}")))
-        .args(["config", "view", "--raw", "--minify", "--flatten", "--output=json"])
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    let output = tokio::time::timeout(TIMEOUT, view.output()).await.ok().and_then(Result::ok);
-    let config = output.and_then(|output| serde_json::from_slice(&output.stdout).ok());
+    let mut view = process::command(&path);
+    view.args(given.map(|(flag, value)| format!("--{flag}={value}"))).args([
+        "config",
+        "view",
+        "--raw",
+        "--minify",
+        "--flatten",
+        "--output=json",
+    ]);
+    let config = serde_json::from_slice(&process::run(&mut view, LIMITS).await.stdout).ok();
     config.filter(Value::is_object).ok_or_else(|| unknown("gives no answer to `config view`"))
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::net::{IpAddr, UdpSocket};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
+use crate::base::process::{self, Error, Limits};
 use crate::host::names;
 
 /// How long a program that only answers a question may take.
@@ -73,21 +73,19 @@ impl Systemd {
 }
 
 /// Runs a program and gives its output, or a sentence on why it failed.
-pub async fn run(program: &str, arguments: &[&str], limit: Duration) -> Result<String, String> {
-    let mut command = tokio::process::Command::new(program);
+pub async fn run(program: &str, arguments: &[&str], time: Duration) -> Result<String, String> {
+    let mut command = process::command(program);
     // sudo and sshd may leave the administrator's directories out.
     let path = std::env::var("PATH").unwrap_or_default() + ":/usr/sbin:/usr/bin:/sbin:/bin";
     command.args(arguments).env("PATH", path.trim_start_matches(':'));
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
-    let why = match tokio::time::timeout(limit, output).await {
-        Ok(Ok(output)) if output.status.success() => {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    let output = process::run(&mut command, Limits { time, output_mib: 64 }).await;
+    let line = format!("`{program} {}`", arguments.join(" "));
+    match output.outcome {
+        Ok(()) => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Err(Error::Failed(status)) => {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Err(format!("{line} failed: {} ({status})", said.trim()))
         }
-        Ok(Ok(output)) => {
-            format!("{} ({})", String::from_utf8_lossy(&output.stderr).trim(), output.status)
-        }
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => format!("no answer in {} s", limit.as_secs()),
-    };
-    Err(format!("`{program} {}` failed: {why}", arguments.join(" ")))
+        Err(error) => Err(format!("{line} {error}")),
+    }
 }

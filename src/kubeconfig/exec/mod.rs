@@ -1,10 +1,10 @@
 //! Exec credential plugins: programs that a kubeconfig names, which print a token or certificate.
 
-mod process;
+mod cache;
+mod stderr;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,12 +14,14 @@ use time::format_description::well_known::Rfc3339;
 use super::{Credentials, Identity};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::object::Fields;
+use crate::base::process::{self, Error, Limits};
 use crate::base::secret::Secret;
 use crate::pki::Material;
+pub use cache::Cache;
 
 const GROUP: &str = "client.authentication.k8s.io";
-/// How long credentials are kept even if they have expired, so that polling does not run the plugin.
-const LEAST_KEPT: Duration = Duration::from_secs(3);
+const TRY_BY_HAND: &str = "Run that command on this host, as the task's user, to see what it \
+                           needs. It cannot prompt, so log in beforehand.";
 
 /// A user's `exec` entry.
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -52,41 +54,9 @@ pub struct Plugin {
     title: String,
 }
 
-/// The last run of a task's plugin. Clones share it.
-#[derive(Clone, Default)]
-pub struct Cache(Arc<Mutex<Option<Run>>>);
-
-struct Run {
-    plugin: Plugin,
-    ended: Instant,
-    outcome: Result<Issued, Failure>,
-}
-
 struct Issued {
     credentials: Credentials,
     expiry: Option<OffsetDateTime>,
-}
-
-impl Cache {
-    /// The credentials from `plugin`, which is run, for at most `limit`, only if there are none yet
-    /// or they have expired.
-    pub(super) fn credentials(
-        &self,
-        plugin: Plugin,
-        limit: Duration,
-    ) -> Result<Credentials, Failure> {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.take_if(|run| {
-            let expiry = run.outcome.as_ref().ok().and_then(|issued| issued.expiry);
-            let expired = expiry.is_some_and(|expiry| expiry <= OffsetDateTime::now_utc());
-            run.plugin != plugin || (expired && run.ended.elapsed() > LEAST_KEPT)
-        });
-        let run = last.get_or_insert_with(|| {
-            let outcome = process::run(&plugin, limit).and_then(|output| plugin.read(&output));
-            Run { plugin, ended: Instant::now(), outcome }
-        });
-        run.outcome.as_ref().map(|issued| issued.credentials.clone()).map_err(Failure::clone)
-    }
 }
 
 impl Plugin {
@@ -121,6 +91,31 @@ impl Plugin {
         // A bare name is looked for on PATH, and any other follows the kubeconfig.
         let program = if command.contains('/') { directory.join(command) } else { command.into() };
         Ok(Self { settings: settings.clone(), program, request, title })
+    }
+
+    async fn run(&self, time: Duration) -> Result<Issued, Failure> {
+        let Settings { args, env, install_hint, .. } = &self.settings;
+        let mut command = process::command(&self.program);
+        command
+            .args(args.iter().map(Secret::expose))
+            .envs(env.iter().map(|set| (&set.name, set.value.expose())))
+            .env("KUBERNETES_EXEC_INFO", self.request.to_string());
+        let output = process::run(&mut command, Limits { time, output_mib: 1 }).await;
+        let Err(error) = &output.outcome else { return self.read(&output.stdout) };
+        let (cause, fix) = match (error, install_hint.trim()) {
+            (Error::NotRun(_), "") => (
+                Cause::InvalidKubeconfig,
+                "Install it on the host that runs the task, on the PATH of the task's user.",
+            ),
+            (Error::NotRun(_), hint) => (Cause::InvalidKubeconfig, hint),
+            (Error::TooMuchOutput(_), _) => (Cause::TooLarge, TRY_BY_HAND),
+            (Error::Failed(_) | Error::TimedOut(_), _) => (Cause::Unauthorized, TRY_BY_HAND),
+        };
+        let what = match stderr::quotable(&self.settings, &output) {
+            said if said.is_empty() => error.to_string(),
+            said => format!("{error}, and said: {said}"),
+        };
+        Err(self.failure(cause, &what, fix))
     }
 
     /// Reads what the plugin printed, which no message may quote.

@@ -6,14 +6,14 @@ mod secrets;
 mod words;
 
 use std::fs::File;
-use std::process::{Output, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::process::Command;
 
 use crate::base::failure::{Cause, Failure};
 use crate::base::paths;
+use crate::base::process::{self, Error, Limits, Output};
 use crate::base::secret::Secret;
 use crate::client::diagnosis::answer;
 use crate::kubeconfig::Target;
@@ -24,6 +24,9 @@ pub use words::split;
 /// How Go's client says that the server is not there just now.
 const UNREACHED: [&str; 5] =
     ["was refused", "connection refused", "Unable to connect", "(ServiceUnavailable)", ": EOF"];
+
+/// As much as one task may read.
+const MOST_OUTPUT_MIB: usize = 256;
 
 /// What a line runs with.
 pub struct Setting<'a> {
@@ -75,51 +78,50 @@ struct Program<'a> {
 
 impl Program<'_> {
     async fn render(&self, flags: &[String]) -> Result<Vec<u8>, Failure> {
-        let mut output = self.run("--dry-run=client", flags).await?;
+        let mut output = self.run("--dry-run=client", flags).await;
         // Before kubectl 1.18 and oc 4.5, the flag is a boolean.
-        if !output.status.success()
+        if matches!(output.outcome, Err(Error::Failed(_)))
             && String::from_utf8_lossy(&output.stderr).contains("invalid argument \"client\"")
         {
-            output = self.run("--dry-run=true", flags).await?;
+            output = self.run("--dry-run=true", flags).await;
         }
-        if output.status.success() { Ok(output.stdout) } else { Err(self.refusal(&output)) }
+        let Err(error) = output.outcome else { return Ok(output.stdout) };
+        let msg = format!("{} {error}.", self.line.program[0]);
+        Err(match error {
+            Error::Failed(status) => self.refusal(status, &output.stderr),
+            Error::NotRun(_) => {
+                let fix =
+                    "Install it on the host that runs the task, or give its full path in cmd.";
+                Failure::new(Cause::InvalidArguments, msg, fix)
+            }
+            Error::TimedOut(_) => answer::not_ready(msg).retry_until_deadline(),
+            Error::TooMuchOutput(_) => {
+                Failure::new(Cause::TooLarge, msg, "Split the input over several tasks.")
+            }
+        })
     }
 
-    async fn run(&self, dry_run: &str, flags: &[String]) -> Result<Output, Failure> {
+    async fn run(&self, dry_run: &str, flags: &[String]) -> Output {
         let Line { program, operands, tail, .. } = self.line;
-        let mut command = Command::new(paths::expand(&program[0]));
+        let mut command = process::command(paths::expand(&program[0]));
         // Ours come before the line's flags, so that none of those can take them for its value.
         command.args(&program[1..]).arg("create").args(operands).args([dry_run, "--output=json"]);
-        command.args(flags).args(tail).env("KUBECONFIG", &self.kubeconfig).kill_on_drop(true);
+        command.args(flags).args(tail).env("KUBECONFIG", &self.kubeconfig);
         command.stdin(File::open(&self.stdin).map_or(Stdio::null(), Stdio::from));
         if let Some(directory) = &self.line.chdir {
             command.current_dir(directory);
         }
-        let (name, limit) = (&program[0], self.setting.limit);
-        match tokio::time::timeout(limit, command.output()).await {
-            Ok(Ok(output)) => Ok(output),
-            Ok(Err(error)) => Err(Failure::new(
-                Cause::InvalidArguments,
-                format!("{name} cannot be run: {error}."),
-                "Install it on the host that runs the task, or give its full path in cmd.",
-            )),
-            Err(_) => {
-                let msg = format!("{name} did not render the object within {} s.", limit.as_secs());
-                Err(answer::not_ready(msg).retry_until_deadline())
-            }
-        }
+        let limits = Limits { time: self.setting.limit, output_mib: MOST_OUTPUT_MIB };
+        process::run(&mut command, limits).await
     }
 
-    fn refusal(&self, output: &Output) -> Failure {
-        let said = secrets::scrub(self.line, &String::from_utf8_lossy(&output.stderr));
+    fn refusal(&self, status: ExitStatus, stderr: &[u8]) -> Failure {
+        let said = secrets::scrub(self.line, &String::from_utf8_lossy(stderr));
         // Old programs print their whole help after the error.
         let said = said.trim().split("\n\n\n").next().unwrap_or_default();
         let said = String::from_iter(said.chars().take(2000));
-        let msg = format!(
-            "{} could not render the object ({}): {said}",
-            self.line.program.join(" "),
-            output.status
-        );
+        let program = self.line.program.join(" ");
+        let msg = format!("{program} could not render the object ({status}): {said}");
         if UNREACHED.iter().any(|words| said.contains(words)) {
             answer::not_ready(msg).retry_until_deadline()
         } else if said.contains("(Forbidden)") {
