@@ -23,7 +23,10 @@ pub struct Read {
 /// Reads source after source, under one set of limits. Past a limit it reads no more.
 #[derive(Debug, Default)]
 pub struct Reader {
-    read: Read,
+    manifests: Vec<Manifest>,
+    /// Each with its line, if it has one.
+    problems: Vec<(Option<usize>, Failure)>,
+    warnings: Vec<String>,
     budget: Budget,
     stopped: bool,
 }
@@ -61,10 +64,10 @@ impl Reader {
         for error in &stream.errors {
             self.refuse(&at(error.line), error);
         }
-        self.read.problems[before.1..].sort_by_key(|problem| problem.details["line"].as_u64());
+        self.problems[before.1..].sort_by_key(|(line, _)| *line);
         if let Some(line) = stream.undecodable {
             let what = "the text is not UTF-8. As in kubectl, the bad bytes are read as U+FFFD";
-            self.read.warnings.push(format!("{}: {what}.", at(line)));
+            self.warnings.push(format!("{}: {what}.", at(line)));
         }
         self.warn_if_empty(name, before);
     }
@@ -91,7 +94,8 @@ impl Reader {
 
     /// All that was read.
     pub fn finish(self) -> Read {
-        self.read
+        let problems = self.problems.into_iter().map(|(_, problem)| problem).collect();
+        Read { manifests: self.manifests, problems, warnings: self.warnings }
     }
 
     fn directory(&mut self, path: &Path) -> Vec<std::path::PathBuf> {
@@ -104,7 +108,7 @@ impl Reader {
         };
         for missed in &listing.near_misses {
             let why = "as in kubectl, only lower-case .json, .yaml and .yml count in a directory";
-            self.read.warnings.push(format!("{} is not read: {why}.", missed.display()));
+            self.warnings.push(format!("{} is not read: {why}.", missed.display()));
         }
         if listing.manifests.is_empty() {
             let fix = "Name the directory that holds the manifests. Subdirectories are not read.";
@@ -137,7 +141,7 @@ impl Reader {
             Value::Object(ref map) if map.contains_key("items") => self.list(origin, value, places),
             Value::Object(_) => {
                 if self.is_sound(origin, &value, shape::faults(&value)) {
-                    self.read.manifests.push(Manifest { origin: origin.clone(), value });
+                    self.manifests.push(Manifest { origin: origin.clone(), value });
                 }
             }
             other => {
@@ -174,7 +178,7 @@ impl Reader {
         } else if kind.is_none() && shape::text(&list["kind"]).is_some() {
             let what =
                 "has `items`, so as in kubectl it is read as a list and is not itself applied";
-            self.read.warnings.push(format!("{origin}: {} {what}.", shape::title(&list)));
+            self.warnings.push(format!("{origin}: {} {what}.", shape::title(&list)));
         }
         self.items(origin, items, places);
     }
@@ -200,7 +204,7 @@ impl Reader {
     }
 
     fn invalid(&mut self, origin: &Origin, what: &str, fix: &str) {
-        self.read.problems.push(origin.problem(Cause::InvalidManifest, what, fix));
+        self.problems.push((origin.line, origin.problem(Cause::InvalidManifest, what, fix)));
     }
 
     fn unreadable(&mut self, path: &Path, error: &io::Error) {
@@ -215,17 +219,17 @@ impl Reader {
         } else if !std::mem::replace(&mut self.stopped, true) {
             let fix = "Split the input over several tasks, or write it with less nesting and \
                        fewer aliases.";
-            self.read.problems.push(origin.problem(Cause::TooLarge, &error.reason, fix));
+            self.problems.push((origin.line, origin.problem(Cause::TooLarge, &error.reason, fix)));
         }
     }
 
     fn counts(&self) -> (usize, usize) {
-        (self.read.manifests.len(), self.read.problems.len())
+        (self.manifests.len(), self.problems.len())
     }
 
     fn warn_if_empty(&mut self, name: &str, before: (usize, usize)) {
         if self.counts() == before && !self.stopped {
-            self.read.warnings.push(format!("{name} holds no objects."));
+            self.warnings.push(format!("{name} holds no objects."));
         }
     }
 }
