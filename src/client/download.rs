@@ -1,15 +1,14 @@
 //! Fetching a manifest from a URL. The cluster's credentials have no part in it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::Method;
+use http::StatusCode;
 use http::header::LOCATION;
 use url::Url;
 
 use super::{Client, Request, proxy};
 use crate::base::failure::{Cause, Failure};
-use crate::client::diagnosis::network;
 use crate::kubeconfig::{Target, parse_server};
 
 const MOST_REDIRECTS: usize = 10;
@@ -21,11 +20,9 @@ pub fn printable(url: &Url) -> String {
 
 /// The content at `url`, of at most `most` bytes, fetched within `limit`.
 pub async fn download(url: &Url, most: usize, limit: Duration) -> Result<Bytes, Failure> {
-    let followed = tokio::time::timeout(limit, follow(url, most)).await;
-    let mut failure = match followed {
-        Ok(Ok(content)) => return Ok(content),
-        Ok(Err(failure)) => failure,
-        Err(_) => network::no_answer(&target(url)?, limit),
+    let mut failure = match follow(url, most, limit).await {
+        Ok(content) => return Ok(content),
+        Err(failure) => failure,
     };
     // The stages are the cluster's, and this server is not the cluster.
     failure.stage = None;
@@ -40,28 +37,24 @@ pub async fn download(url: &Url, most: usize, limit: Duration) -> Result<Bytes, 
     Err(failure.retry_briefly().with("file", printable(url)))
 }
 
-async fn follow(first: &Url, most: usize) -> Result<Bytes, Failure> {
-    let request = Request::new(Method::GET, [""; 0]).accept("*/*");
-    let mut url = first.clone();
+async fn follow(first: &Url, most: usize, limit: Duration) -> Result<Bytes, Failure> {
+    let (mut url, started) = (first.clone(), Instant::now());
     for _ in 0..=MOST_REDIRECTS {
         // A password in the URL is for that server alone: `join` drops it for any other.
         let client = Client::new(target(&url)?).await?;
-        let address = format!(
-            "{}{}",
-            client.target().address(),
-            &url[url::Position::BeforePath..url::Position::AfterQuery]
-        );
-        let (head, body) = client.open_url(&address, &request).await?.into_parts();
-        if head.status.is_success() {
-            return client.collect(body, most).await;
+        let request = Request::download(&url).within(limit.saturating_sub(started.elapsed()));
+        let (response, headers) = client.exchange(&request, most).await?;
+        if response.is_success() {
+            return Ok(response.body);
         }
-        let location = head.headers.get(LOCATION).filter(|_| head.status.is_redirection());
+        let status = StatusCode::from_u16(response.code).map_err(Failure::internal)?;
+        let location = headers.get(LOCATION).filter(|_| status.is_redirection());
         url = match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
             Some(next) if next.scheme() == "http" && url.scheme() == "https" => {
                 return Err(refused("it redirects from https to plain http.".to_owned()));
             }
             Some(next) => next,
-            None => return Err(refused(format!("the server answered {}.", head.status))),
+            None => return Err(refused(format!("the server answered {status}."))),
         };
     }
     Err(refused(format!("it redirects more than {MOST_REDIRECTS} times.")))

@@ -1,10 +1,10 @@
-//! The headers that say who is asking, and those of an answer that say when.
+//! The headers that say who is asking, and those of an answer that say when and who.
 
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, DATE, PROXY_AUTHORIZATION, RETRY_AFTER, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc2822;
@@ -72,6 +72,13 @@ pub fn retry_after(code: u16, headers: &HeaderMap) -> Option<Duration> {
         _ => None,
     };
     seconds.map(|seconds| Duration::from_secs(seconds.into()).max(crate::base::retry::POLL))
+}
+
+/// Whether an answer may be a gateway's, which says that it got none from the server behind it.
+///
+/// API servers put an `Audit-Id` on their own answers, though old ones only if they keep a log.
+pub fn may_be_a_gateways(status: StatusCode, headers: &HeaderMap) -> bool {
+    matches!(status.as_u16(), 502..=504) && !headers.contains_key("audit-id")
 }
 
 /// How far the clock of the server that has just sent `headers` is ahead of ours.

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+use url::{Position, Url};
 
 use crate::base::failure::Failure;
 
@@ -13,16 +14,26 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 /// Longer than the 30 s that an admission webhook may take.
 const DEFAULT_LIMIT: Duration = Duration::from_secs(35);
 
+/// What a request is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Work,
+    Probe,
+    Readiness,
+}
+
 /// One request to a server.
 #[derive(Clone)]
 pub struct Request {
     pub(super) method: Method,
+    /// The path and query of a URL that is not the cluster's, to be sent as they are.
+    verbatim: String,
     segments: Vec<String>,
     query: Vec<(&'static str, String)>,
     pub(super) body: Option<(&'static str, Bytes)>,
     pub(super) accept: &'static str,
     pub(super) limit: Duration,
-    pub(super) is_probe: bool,
+    pub(super) purpose: Purpose,
 }
 
 impl Request {
@@ -30,12 +41,13 @@ impl Request {
     pub fn new(method: Method, segments: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             method,
+            verbatim: String::new(),
             segments: segments.into_iter().map(Into::into).collect(),
             query: Vec::new(),
             body: None,
             accept: "application/json, */*",
             limit: DEFAULT_LIMIT,
-            is_probe: false,
+            purpose: Purpose::Work,
         }
     }
 
@@ -47,6 +59,12 @@ impl Request {
     /// A POST of `body` to one of our own paths.
     pub fn post(path: &'static str, body: &Value) -> Self {
         Self::new(Method::POST, path.split('/')).json(body)
+    }
+
+    /// A GET of the path and query of `url`.
+    pub(super) fn download(url: &Url) -> Self {
+        let verbatim = url[Position::BeforePath..Position::AfterQuery].to_owned();
+        Self { verbatim, ..Self::new(Method::GET, [""; 0]) }.accept("*/*")
     }
 
     /// Adds a query parameter.
@@ -83,16 +101,25 @@ impl Request {
         self
     }
 
-    /// Makes this a readiness probe, which must see every answer at once, `Retry-After` or not.
+    /// Makes this a probe, which sees the server's every answer at once, `Retry-After` or not.
     #[must_use]
-    pub fn probe(mut self, limit: Duration) -> Self {
-        self.is_probe = true;
-        self.within(limit)
+    pub fn probe(self, limit: Duration) -> Self {
+        Self { purpose: Purpose::Probe, limit, ..self }
+    }
+
+    /// As [`Self::probe`]. Once it is answered `ok`, the client repeats it on each new connection.
+    #[must_use]
+    pub fn readiness_probe(self, limit: Duration) -> Self {
+        Self { purpose: Purpose::Readiness, limit, ..self }
+    }
+
+    pub(super) fn is_probe(&self) -> bool {
+        self.purpose != Purpose::Work
     }
 
     /// The path and query. A name that would address something else is refused.
     pub(super) fn location(&self) -> Result<String, Failure> {
-        let mut location = String::new();
+        let mut location = self.verbatim.clone();
         for segment in &self.segments {
             if matches!(segment.as_str(), "" | "." | "..") || segment.contains(['/', '%']) {
                 return Err(Failure::arguments(format!(

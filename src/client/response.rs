@@ -18,6 +18,8 @@ pub struct Response {
     /// Whether an earlier copy of the request may have been carried out, so that a 409 or a 404
     /// may be the request's own doing.
     pub resent: bool,
+    /// Whether it is a gateway's 502, 503 or 504, and so says nothing of what was asked for.
+    pub from_gateway: bool,
 }
 
 impl Response {
@@ -46,6 +48,13 @@ impl Response {
             }
             message => message.to_owned(),
         }
+    }
+
+    /// Whether this is a 503 or 504 as an API server, its aggregator or etcd words one.
+    pub(super) fn is_in_a_servers_words(&self) -> bool {
+        let is_known = |body: Value| body["kind"] == "Status" || body["health"].is_string();
+        self.code != 502
+            && (&self.body[..] == b"service unavailable\n" || self.json().is_some_and(is_known))
     }
 
     /// Whether Kubernetes itself says that there is no such object. A proxy's 404 does not count.

@@ -1,14 +1,15 @@
 //! The way to a server, one stage at a time, directly or through a proxy.
 
+use std::error::Error;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use rustls::ClientConfig;
 use tokio::time::timeout;
 
 use super::alert::LastAlert;
+use super::diagnosis::network;
 use super::handshake_probe::HandshakeProbe;
 use super::proxy::{self, Proxy, tunnel};
 use super::stream::{Protocol, Stream, Wire};
@@ -19,9 +20,7 @@ use crate::pki::{Certificate, date};
 
 pub struct Route {
     pub target: Arc<Target>,
-    pub alert: LastAlert,
-    /// Whether the last answer was a 401, after which an API server ends the connection.
-    pub turned_away: AtomicBool,
+    alert: LastAlert,
     pub tls: Option<Arc<ClientConfig>>,
     via: Option<Via>,
     handshake_probe: HandshakeProbe,
@@ -52,7 +51,6 @@ impl Route {
             via: proxy::for_target(&target)?.map(|proxy| Via::new(proxy, &target)).transpose()?,
             target,
             alert: LastAlert::default(),
-            turned_away: AtomicBool::new(false),
             handshake_probe: HandshakeProbe::default(),
         })
     }
@@ -117,6 +115,14 @@ impl Route {
         Ok((tunnel??, address))
     }
 
+    /// Why a connection that had been made gave `error`.
+    pub fn explain(&self, error: &(dyn Error + 'static)) -> Failure {
+        match self.alert.get().map(rustls::Error::AlertReceived) {
+            Some(alert) => network::broken(&self.target, &alert).at(Stage::Tls),
+            None => network::broken(&self.target, error).at(Stage::Ready),
+        }
+    }
+
     fn first_hop(&self) -> &Target {
         self.via.as_ref().map_or(&self.target, |via| &via.target)
     }
@@ -132,7 +138,7 @@ impl Route {
     async fn secure(&self, wire: Wire, limit: Duration) -> Result<(Stream, String), Failure> {
         let Some(config) = &self.tls else {
             let protocol = self.forwarder().map_or(Protocol::Http1, |_| Protocol::Forwarded);
-            return Ok((Stream::new(wire, protocol), "plain HTTP".to_owned()));
+            return Ok((Stream { wire, protocol }, "plain HTTP".to_owned()));
         };
         let name = self.target.expected_name();
         let stream = dial::handshake(&self.target, config, name, wire, limit).await?;
@@ -150,6 +156,6 @@ impl Route {
             Some(b"h2") => Protocol::Http2,
             _ => Protocol::Http1,
         };
-        Ok((Stream::new(Box::new(self.alert.watch(stream)), protocol), seen))
+        Ok((Stream { wire: Box::new(self.alert.watch(stream)), protocol }, seen))
     }
 }

@@ -67,7 +67,7 @@ pub async fn resources(
     if response.code == 404 {
         return Ok(None);
     }
-    if response.code == 503 {
+    if response.code == 503 && !response.from_gateway {
         let fix = "Check the APIService of that name and the pods behind its Service.";
         let msg = format!(
             "The API {api_version} is registered but does not answer: {}.",

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::base::failure::{Cause, Evidence, Failure, Stage};
-use crate::client::diagnosis::answer;
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::client::diagnosis::{answer, readiness};
 use crate::client::{Client, Request, Response};
 use crate::kubeconfig::{Credentials, Target};
 
@@ -17,7 +17,7 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
     let (path, response) = ask(client, limit).await?;
     let target = client.target();
     match response.code {
-        200 if response.body.trim_ascii() == b"ok" => Ok(format!("/{path} is ok")),
+        200 if readiness::is_ok(&response) => Ok(format!("/{path} is ok")),
         401 => {
             let failure = answer::explain(target, &response);
             let curable =
@@ -40,14 +40,17 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
         )
         .at(Stage::Ready)
         .retry_until_deadline()),
-        500.. => Err(unready(target, path, &response)),
+        500.. => Err(readiness::unready(target, &format!("/{path}"), &response)),
         _ => Err(answer::explain(target, &response).at(Stage::Ready)),
     }
 }
 
 async fn ask(client: &Client, limit: Duration) -> Result<(&'static str, Response), Failure> {
     let get = async |path| {
-        client.send(&Request::get(path).probe(limit)).await.map(|response| (path, response))
+        client
+            .send(&Request::get(path).readiness_probe(limit))
+            .await
+            .map(|response| (path, response))
     };
     let absent = |response: &Response| matches!(response.code, 403 | 404);
     let readyz = tokio::select! {
@@ -88,36 +91,4 @@ async fn is_starting(target: &Target, limit: Duration) -> bool {
         Client::new(Target { credentials: Credentials::default(), ..target.clone() }).await;
     let Ok(stranger) = stranger else { return false };
     ask(&stranger, limit).await.is_ok_and(|(_, response)| matches!(response.code, 403 | 500))
-}
-
-fn unready(target: &Target, path: &str, response: &Response) -> Failure {
-    let body = String::from_utf8_lossy(&response.body);
-    let failing = failing_checks(&body);
-    let server = target.address();
-    if failing.is_empty() {
-        let msg =
-            format!("{server} answers /{path} with {}: {}.", response.code, response.message());
-        return answer::not_ready(msg).retry_until_deadline();
-    }
-    let listed = format!("These /{path} checks fail: {}.", failing.join(", "));
-    let failure = if failing.iter().any(|check| check.starts_with("etcd")) {
-        answer::etcd_unavailable(format!("{server} cannot use its etcd. {listed}"))
-    } else {
-        answer::not_ready(format!("{server} is up but not ready. {listed}")).retry_until_deadline()
-    };
-    failure.with("failing_checks", failing).because(Evidence::FailingChecks)
-}
-
-/// The names on the lines like `[-]etcd failed: reason withheld`.
-fn failing_checks(body: &str) -> Vec<&str> {
-    body.lines().filter_map(|line| line.strip_prefix("[-]")?.split(' ').next()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn failing_checks_are_named() {
-        let body = "[+]ping ok\n[-]etcd failed: reason withheld\n[-]poststarthook/rbac/bootstrap-roles failed: x\nreadyz check failed\n";
-        assert_eq!(super::failing_checks(body), ["etcd", "poststarthook/rbac/bootstrap-roles"]);
-    }
 }

@@ -1,5 +1,6 @@
 //! What was found out about a failure, for code to decide on.
 
+use std::io;
 use std::time::Duration;
 
 use super::Failure;
@@ -14,6 +15,8 @@ pub enum Evidence {
     ValidIn(Duration),
     /// The names for which the server's certificate is valid.
     CertificateNames(Vec<String>),
+    /// A file on this host could not be read.
+    Io(io::ErrorKind),
     /// The server itself named the readiness checks that fail.
     FailingChecks,
     /// Every API that could have the kind answered, and none has it.

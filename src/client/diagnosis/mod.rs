@@ -4,4 +4,5 @@ pub mod answer;
 pub mod credentials;
 pub mod dates;
 pub mod network;
+pub mod readiness;
 pub mod server_certificate;
