@@ -55,9 +55,11 @@ pub enum Cause {
     ImmutableField,
     FieldConflict,
     TooLarge,
+    ReservedKey,
     // Hosts
     HostUnreachable,
     HostUnsupported,
+    HostOutOfMemory,
     HostChangeFailed,
     ClockSkew,
     // Muster itself
