@@ -1,12 +1,14 @@
 //! What has been done to each object. A task's `changed` is derived from it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::base::object::Id;
+use super::Peers;
+use crate::base::object::{Id, Key};
 
 /// What was done to an object, or in check mode would be.
 #[allow(missing_docs)]
@@ -20,154 +22,226 @@ pub enum Action {
     Unchanged,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl Action {
+    /// The sum of this action and a `later` one on the same object.
+    fn then(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Deleted, Self::Created) => Self::Recreated,
+            (Self::Created | Self::Recreated, Self::Updated) | (_, Self::Unchanged) => self,
+            _ => later,
+        }
+    }
+}
+
+/// One step on one object.
+pub struct Change {
+    pub action: Action,
+    /// The paths of the fields that it took away.
+    pub removed: Vec<String>,
+    pub diff: Option<Value>,
+}
+
+impl From<Action> for Change {
+    fn from(action: Action) -> Self {
+        Self { action, removed: Vec::new(), diff: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 struct Entry {
     id: Id,
     /// What is known to have been done.
     done: Option<Action>,
     /// A write that was sent and not answered, and that may still have landed.
     sent: Option<Action>,
-    /// The incarnation that was deleted.
-    uid: Option<String>,
+    removed: Vec<String>,
     diff: Option<Value>,
 }
 
-/// The record of a task, by each object's position in it. It outlives tries and slices.
+impl Entry {
+    fn is_written(&self) -> bool {
+        self.done.is_some_and(|action| action != Action::Unchanged)
+    }
+
+    fn line(&self, action: Action) -> Value {
+        let mut line = json!(self.id);
+        line["action"] = json!(action);
+        if !self.removed.is_empty() {
+            line["removed"] = json!(self.removed);
+        }
+        line
+    }
+}
+
+/// The record of a task, in the order of writing. It outlives tries and pauses.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChangeSet {
-    entries: RefCell<BTreeMap<usize, Entry>>,
+    entries: RefCell<IndexMap<Key, Entry>>,
     warnings: RefCell<BTreeSet<String>>,
 }
 
 impl ChangeSet {
-    fn change<T>(&self, position: usize, id: &Id, change: impl FnOnce(&mut Entry) -> T) -> T {
-        let blank = || Entry { id: id.clone(), done: None, sent: None, uid: None, diff: None };
-        change(self.entries.borrow_mut().entry(position).or_insert_with(blank))
+    fn entry<T>(&self, id: &Id, change: impl FnOnce(&mut Entry) -> T) -> T {
+        let blank =
+            || Entry { id: id.clone(), done: None, sent: None, removed: Vec::new(), diff: None };
+        change(self.entries.borrow_mut().entry(id.key()).or_insert_with(blank))
     }
 
-    /// Runs a write so that, if it is dropped or gets no answer, it is known that it may have landed.
-    pub(super) async fn attempt<T, E>(
-        &self,
-        position: usize,
-        id: &Id,
-        action: Action,
-        write: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, E> {
-        let earlier = self.change(position, id, |entry| entry.sent.replace(action));
-        let answer = write.await?;
-        self.change(position, id, |entry| entry.sent = earlier);
-        Ok(answer)
+    /// Gives an object its place in the result, whenever its write may finish.
+    pub(super) fn reserve(&self, id: &Id) {
+        self.entry(id, |_| ());
     }
 
-    pub(super) fn record(&self, position: usize, id: &Id, action: Action, diff: Option<Value>) {
-        self.change(position, id, |entry| {
-            let unanswered = entry.sent.take();
-            let was_deleted = [entry.done, unanswered].contains(&Some(Action::Deleted));
-            let action =
-                if action == Action::Unchanged { unanswered.unwrap_or(action) } else { action };
-            entry.done = Some(if action == Action::Created && was_deleted {
-                Action::Recreated
-            } else {
-                action
-            });
-            if action == Action::Unchanged && was_deleted {
-                // Another writer made the replacement, but the deletion was ours.
-                entry.done = Some(Action::Recreated);
-            }
-            match (&mut entry.diff, diff) {
-                (Some(deletion), Some(mut creation)) => {
-                    deletion["after"] = creation["after"].take()
-                }
-                (own, diff) => *own = diff.or(own.take()),
+    /// Sets the write that may have landed unseen, and returns the one that was in doubt before.
+    pub(super) fn doubt(&self, id: &Id, write: Option<Action>) -> Option<Action> {
+        self.entry(id, |entry| std::mem::replace(&mut entry.sent, write))
+    }
+
+    /// Keeps what a write is about to do, for the case that it lands and its answer is lost.
+    pub(super) fn expect(&self, id: &Id, change: impl FnOnce() -> Change) {
+        self.entry(id, |entry| {
+            if !entry.is_written() && entry.sent.is_none() {
+                Change { removed: entry.removed, diff: entry.diff, .. } = change();
             }
         });
     }
 
-    pub(super) fn note_uid(&self, position: usize, id: &Id, uid: &str) {
-        self.change(position, id, |entry| entry.uid = Some(uid.to_owned()));
+    /// Adds a step. A write in doubt counts as done, since the object is now as it would leave it.
+    pub(super) fn record(&self, id: &Id, change: Change) {
+        self.entry(id, |entry| {
+            let before = entry.done;
+            let steps = [before, entry.sent.take(), Some(change.action)];
+            entry.done = steps.into_iter().flatten().reduce(Action::then);
+            if !entry.is_written() {
+                (entry.removed, entry.diff) = (Vec::new(), None);
+            } else if change.action != Action::Unchanged {
+                let follows_a_write = before.is_some_and(|action| action != Action::Unchanged)
+                    || entry.done == Some(Action::Recreated);
+                entry.removed = change.removed;
+                match (entry.diff.as_mut().filter(|_| follows_a_write), change.diff) {
+                    (Some(first), Some(mut last)) => first["after"] = last["after"].take(),
+                    (_, diff) => entry.diff = diff.or(entry.diff.take()),
+                }
+            }
+        });
     }
 
-    pub(super) fn uid(&self, position: usize) -> Option<String> {
-        self.entries.borrow().get(&position)?.uid.clone()
+    /// The last thing that was done to an object, or may have been.
+    pub(super) fn latest(&self, key: &Key) -> Option<Action> {
+        self.entries.borrow().get(key).and_then(|entry| entry.sent.or(entry.done))
     }
 
-    pub(super) fn done(&self, position: usize) -> Option<Action> {
-        self.entries.borrow().get(&position)?.done
+    pub(super) fn written(&self) -> BTreeSet<Key> {
+        let entries = self.entries.borrow();
+        entries.iter().filter(|(_, entry)| entry.is_written()).map(|(key, _)| key.clone()).collect()
+    }
+
+    /// Whether a write got no answer, and has not been looked into since.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.entries.borrow().values().any(|entry| entry.sent.is_some())
+    }
+
+    pub(super) fn is_in_doubt_about(&self, key: &Key) -> bool {
+        self.entries.borrow().get(key).is_some_and(|entry| entry.sent.is_some())
+    }
+
+    /// Counts the writes in doubt as done, for a task that has seen their effect by other means.
+    pub fn confirm(&self, peers: &Peers) {
+        for (key, entry) in self.entries.borrow_mut().iter_mut() {
+            let own = entry.sent.take().filter(|_| !peers.wrote(key));
+            entry.done = [entry.done, own].into_iter().flatten().reduce(Action::then);
+        }
     }
 
     /// Adds a warning to the result, once.
-    pub fn warn(&self, warning: String) {
-        self.warnings.borrow_mut().insert(warning);
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.warnings.borrow_mut().insert(warning.into());
     }
 
     /// Whether anything is known to have been written.
     pub fn changed(&self) -> bool {
-        self.entries
-            .borrow()
-            .values()
-            .any(|entry| entry.done.is_some_and(|action| action != Action::Unchanged))
+        self.entries.borrow().values().any(Entry::is_written)
     }
 
-    /// The values of the result. After a failure `objects` holds only what was written.
-    pub fn report(&self, failed: bool) -> Map<String, Value> {
+    /// Whether an object has been created, or may have been.
+    pub fn has_created(&self) -> bool {
         let entries = self.entries.borrow();
-        let listed = |action: fn(&Entry) -> Option<Action>| {
-            let line = |entry: &Entry| {
-                let action =
-                    action(entry).filter(|&action| !failed || action != Action::Unchanged)?;
-                let mut line = json!(entry.id);
-                line["action"] = json!(action);
-                Some(line)
-            };
-            entries.values().filter_map(line).collect::<Vec<_>>()
-        };
+        entries.values().any(|entry| [entry.done, entry.sent].contains(&Some(Action::Created)))
+    }
+
+    /// The values of the result. `objects` lists those that are unchanged only if `whole`.
+    pub fn report(&self, whole: bool) -> Map<String, Value> {
+        let entries = self.entries.borrow();
+        let done = entries.values().filter(|entry| whole || entry.is_written());
+        let objects = done.filter_map(|entry| Some(entry.line(entry.done?)));
+        let unconfirmed = entries.values().filter_map(|entry| Some(entry.line(entry.sent?)));
+        let written = entries.values().filter(|entry| entry.is_written());
         let mut report = Map::from_iter([
             ("changed".to_owned(), self.changed().into()),
-            ("objects".to_owned(), listed(|entry| entry.done).into()),
+            ("objects".to_owned(), objects.collect()),
         ]);
-        let occasional = [
-            ("unconfirmed", listed(|entry| entry.sent)),
-            ("diff", entries.values().filter_map(|entry| entry.diff.clone()).collect()),
+        let occasional: [(_, Vec<Value>); 3] = [
+            ("unconfirmed", unconfirmed.collect()),
+            ("diff", written.filter_map(|entry| entry.diff.clone()).collect()),
             ("warnings", self.warnings.borrow().iter().map(|warning| json!(warning)).collect()),
         ];
-        report.extend(
-            occasional
-                .into_iter()
-                .filter(|(_, list)| !list.is_empty())
-                .map(|(key, list)| (key.to_owned(), list.into())),
-        );
+        let given = occasional.into_iter().filter(|(_, list)| !list.is_empty());
+        report.extend(given.map(|(key, list)| (key.to_owned(), list.into())));
         report
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use futures_util::FutureExt;
-
     use super::*;
 
-    fn id() -> Id {
-        Id::of(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}))
+    fn pod(name: &str) -> Id {
+        Id::of(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}}))
+    }
+
+    fn with_diff(action: Action, diff: Value) -> Change {
+        Change { diff: Some(diff), ..action.into() }
     }
 
     #[test]
     fn a_write_without_an_answer_counts_once_it_is_seen_to_have_landed() {
-        let changes = ChangeSet::default();
-        changes.attempt(0, &id(), Action::Created, async { Err::<(), ()>(()) }).now_or_never();
-        assert_eq!(changes.report(true)["unconfirmed"][0]["action"], "created");
+        let (changes, id) = (ChangeSet::default(), pod("p"));
+        changes.expect(&id, || Change { removed: vec![".a".into()], ..Action::Updated.into() });
+        changes.doubt(&id, Some(Action::Updated));
+        assert_eq!(changes.report(false)["unconfirmed"][0]["action"], "updated");
         assert!(!changes.changed());
-        changes.record(0, &id(), Action::Unchanged, None);
-        assert_eq!(changes.done(0), Some(Action::Created));
-        assert!(!changes.report(false).contains_key("unconfirmed"));
+        changes.record(&id, Action::Unchanged.into());
+        let report = changes.report(true);
+        assert_eq!(report["objects"][0]["action"], "updated");
+        assert_eq!(report["objects"][0]["removed"], json!([".a"]));
+        assert!(!report.contains_key("unconfirmed"));
     }
 
     #[test]
-    fn a_deletion_and_a_creation_are_a_recreation_even_over_slices() {
+    fn a_write_that_another_made_first_leaves_no_trace() {
+        let (changes, id) = (ChangeSet::default(), pod("p"));
+        changes.expect(&id, || with_diff(Action::Updated, json!({"before": 1, "after": 2})));
+        changes.record(&id, Action::Unchanged.into());
+        assert!(!changes.changed() && !changes.report(true).contains_key("diff"));
+    }
+
+    #[test]
+    fn a_deletion_and_a_creation_are_a_recreation_even_over_a_pause() {
+        let (changes, id) = (ChangeSet::default(), pod("p"));
+        changes.record(&id, with_diff(Action::Deleted, json!({"before": 1, "after": ""})));
+        let changes: ChangeSet = serde_json::from_str(&json!(changes).to_string()).unwrap();
+        changes.record(&id, with_diff(Action::Created, json!({"before": "", "after": 2})));
+        assert_eq!(changes.latest(&id.key()), Some(Action::Recreated));
+        assert_eq!(changes.report(true)["diff"], json!([{"before": 1, "after": 2}]));
+    }
+
+    #[test]
+    fn objects_are_listed_in_the_order_of_writing_and_not_of_answers() {
         let changes = ChangeSet::default();
-        changes.record(0, &id(), Action::Deleted, Some(json!({"before": 1, "after": ""})));
-        let changes: ChangeSet = serde_json::from_value(json!(changes)).unwrap();
-        changes.record(0, &id(), Action::Created, Some(json!({"before": "", "after": 2})));
-        assert_eq!(changes.done(0), Some(Action::Recreated));
-        assert_eq!(changes.report(false)["diff"], json!([{"before": 1, "after": 2}]));
+        ["z", "a"].into_iter().for_each(|name| changes.reserve(&pod(name)));
+        ["a", "z"].into_iter().for_each(|name| changes.record(&pod(name), Action::Created.into()));
+        let changes: ChangeSet =
+            serde_json::from_str(&serde_json::to_string(&changes).unwrap()).unwrap();
+        assert_eq!(changes.report(true)["objects"][0]["name"], "z");
     }
 }

@@ -18,6 +18,18 @@ pub struct Id {
     pub name: String,
 }
 
+/// An object's group, kind, namespace and name: the same whatever version it is written in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Key(String);
+
+impl Key {
+    /// The core group is empty.
+    pub fn new(group: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
+        Self([group, kind, namespace.unwrap_or_default(), name].join("/"))
+    }
+}
+
 impl Id {
     /// The identity that `object` states.
     pub fn of(object: &Value) -> Self {
@@ -33,6 +45,11 @@ impl Id {
     /// Its API group and kind, to match on. The core group is empty.
     pub fn group_kind(&self) -> (&str, &str) {
         (group_of(&self.api_version), &self.kind)
+    }
+
+    /// What it is known by.
+    pub fn key(&self) -> Key {
+        Key::new(group_of(&self.api_version), &self.kind, self.namespace.as_deref(), &self.name)
     }
 }
 
@@ -76,6 +93,11 @@ impl Fields for Value {
     fn list(&self, pointer: &str) -> &[Value] {
         self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
+}
+
+/// Whether the deletion of `object` has begun.
+pub fn is_terminating(object: &Value) -> bool {
+    !object.text("/metadata/deletionTimestamp").is_empty()
 }
 
 /// Removes the keys whose value is null, at every depth.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::base::failure::{Cause, Failure, Retry, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
 
 /// The rest between two tries. It keeps a one-request probe under 20 requests a second.
 pub const POLL: Duration = Duration::from_millis(60);
@@ -31,6 +31,8 @@ pub enum Stop {
     Paused(Failure),
     /// It has something to write, and another host may be writing.
     NeedsLock,
+    /// It has written all, and does its waiting in the next slice, without the lock.
+    ReleasesLock,
 }
 
 impl From<Failure> for Stop {
@@ -46,7 +48,7 @@ impl Stop {
         match self {
             Self::Failed(failure) => Self::Failed(change(failure)),
             Self::Paused(failure) => Self::Paused(change(failure)),
-            Self::NeedsLock => Self::NeedsLock,
+            other => other,
         }
     }
 }
@@ -132,14 +134,13 @@ impl Deadline {
     /// Decides what follows `failure`: `Ok` means that the caller should try again.
     pub fn judge(&self, mut failure: Failure) -> Result<(), Stop> {
         // A certificate that is not valid yet is worth waiting for if it will be in time.
-        let valid_in = failure.details.get("valid_in").and_then(serde_json::Value::as_f64);
-        if valid_in.is_some_and(|gap| seconds(gap) < self.remaining()) {
+        if matches!(failure.evidence, Evidence::ValidIn(gap) if gap < self.remaining()) {
             failure.retry = Retry::UntilDeadline;
         }
         let kind = (failure.stage, failure.cause, failure.retry);
         let since = match self.streak.get() {
             Some((last, since)) if last == kind => since,
-            // Behind a balancer, two incurable causes may take turns.
+            // Behind a balancer, two incurable causes may alternate.
             Some(((.., Retry::Briefly), since)) if kind.2 == Retry::Briefly => since,
             _ => Instant::now(),
         };
@@ -239,7 +240,7 @@ mod tests {
     }
 
     #[test]
-    fn incurable_causes_that_take_turns_still_end_the_wait() {
+    fn incurable_causes_that_alternate_still_end_the_wait() {
         let deadline = Deadline::start(600.0, None);
         let other = (Some(Stage::Tls), Cause::TlsStaleCa, Retry::Briefly);
         deadline.streak.set(Some((other, Instant::now() - BRIEFLY)));
@@ -247,7 +248,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_passing_failure_pauses() {
+    fn only_a_curable_failure_pauses() {
         let deadline = Deadline::start(600.0, slice(0.0, 0.0));
         assert!(matches!(deadline.judge(refused()), Err(Stop::Paused(_))));
         assert!(deadline.judge(refused().retry_briefly()).is_ok());

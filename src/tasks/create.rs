@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::apply::converge;
+use super::writing::Writing;
 use super::{Context, options};
-use crate::apply::{Settings, State};
+use crate::apply::{Settings, Verb};
 use crate::base::failure::Failure;
 use crate::base::paths;
 use crate::base::retry::Stop;
@@ -54,16 +54,19 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
         let limit = deadline.limit(Duration::MAX);
         Ok(render::render(&line, &Setting { target, namespace, stdin: &args.stdin, limit }).await?)
     };
-    let read = match session.retry(render).await.and_then(|json| Ok(objects(&json)?)) {
-        Ok(read) => read,
-        Err(stop) => {
-            let stop = stop.map(|failure| failure.with("objects", json!([])));
-            return context.connected(session.target(), Err(stop));
-        }
+    let verb = if args.update { Verb::Apply } else { Verb::Create };
+    let writing = match Writing::resume(context)? {
+        Some(writing) => writing,
+        None => match session.retry(render).await.and_then(|json| Ok(objects(&json)?)) {
+            Ok(read) => Writing::new(verb, read),
+            Err(stop) => {
+                let stop = stop.map(|failure| failure.with("objects", json!([])));
+                return context.connected(session.target(), Err(stop));
+            }
+        },
     };
-    let state = if args.update { State::Present } else { State::Created };
-    let settings = Settings { state, namespace, wait: args.wait, ..Settings::default() };
-    converge(&mut session, &deadline, read, &settings, context).await
+    let settings = Settings { namespace, wait: args.wait, from_line: true, ..Settings::default() };
+    writing.run(&mut session, &deadline, settings, context).await
 }
 
 fn objects(rendered: &[u8]) -> Result<Read, Failure> {

@@ -1,6 +1,7 @@
 //! One small file per module: read the options, call the capabilities, shape the result.
 
 pub mod apply;
+mod checkpoint;
 pub mod cluster_of;
 mod context;
 pub mod controller;
@@ -9,6 +10,7 @@ pub mod doctor;
 pub mod hostname;
 pub mod info;
 pub mod wait;
+pub mod writing;
 
 use serde_json::Value;
 

@@ -1,8 +1,9 @@
 //! `kube_wait`.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -10,11 +11,11 @@ use super::{Context, extend, options};
 use crate::base::failure::{Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::cluster::etcd;
-use crate::cluster::{Peer, Session, names_a_cluster};
+use crate::cluster::{Log, Peer, Session, names_a_cluster};
 use crate::kubeconfig::{Options, parse_server};
 use crate::rbac::Permission;
 use crate::wait::Goal;
-use crate::wait::objects::Wanted;
+use crate::wait::objects::{JobHistory, Wanted};
 use crate::wait::servers::{Require, Survey, survey};
 
 #[derive(Default, Deserialize)]
@@ -42,6 +43,13 @@ impl Args {
     }
 }
 
+#[derive(Default, Serialize, Deserialize)]
+struct Checkpoint {
+    /// The stages that the one API server has reached.
+    stages: Rc<Log>,
+    jobs: JobHistory,
+}
+
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let connection: Options = options(args.clone())?;
     let mut args: Args = options(args)?;
@@ -49,7 +57,8 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let (servers, require) = (server_urls(&args.servers)?, args.require);
     let etcd = args.etcd.take();
     let asks_the_api = etcd.is_none() || args.asks_the_api() || names_a_cluster(&connection);
-    let goal = goal(args);
+    let Checkpoint { stages, jobs } = context.resume()?.unwrap_or_default();
+    let goal = Goal { jobs, assumptions: context.check_mode.then(RefCell::default), ..goal(args) };
 
     let mut values = Map::new();
     let mut found = Survey::default();
@@ -62,7 +71,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let mut warnings = std::mem::take(&mut found.warnings);
     if asks_the_api && found.stop.is_none() {
         if servers.is_empty() {
-            found = single(&goal, &connection, &deadline, context).await;
+            found = single(&goal, &connection, &deadline, stages.clone()).await;
         } else {
             found = survey(&servers, require, &goal, Peer::ApiServer(&connection), &deadline).await;
             values.insert("servers".to_owned(), found.servers.into());
@@ -70,25 +79,19 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     }
     warnings.extend(found.warnings);
     let warnings = warnings.iter().map(|warning| format!("{} {}", warning.msg, warning.fix));
-    values.insert("warnings".to_owned(), warnings.chain(ignored(&goal)).collect());
+    let assumed = goal.assumptions.iter().flat_map(RefCell::take);
+    values.insert("warnings".to_owned(), warnings.chain(ignored(&goal)).chain(assumed).collect());
     values.insert("stages".to_owned(), json!(*found.log));
     values.insert("elapsed".to_owned(), json!(deadline.elapsed().as_millis() as f64 / 1000.0));
     let outcome = found.stop.map_or(Ok(json!({"changed": false})), Err);
+    let outcome = context.suspend(outcome, &Checkpoint { stages, jobs: goal.jobs });
     context.connected(found.target.as_ref(), extend(outcome, values))
 }
 
 /// Waits for the one server that the options lead to.
-async fn single(
-    goal: &Goal,
-    connection: &Options,
-    deadline: &Deadline,
-    context: &Context,
-) -> Survey {
+async fn single(goal: &Goal, connection: &Options, deadline: &Deadline, stages: Rc<Log>) -> Survey {
     let mut session = Session::new(connection, deadline);
-    // The stages of a slice that ended at etcd are not the API server's.
-    if context.so_far.contains_key("server") {
-        session.log = Rc::new(context.resume("stages"));
-    }
+    session.log = stages;
     Survey {
         stop: goal.reach(&mut session, deadline).await.err(),
         servers: Vec::new(),
@@ -114,6 +117,7 @@ fn goal(args: Args) -> Goal {
         apis: args.apis,
         service_accounts: args.service_accounts.unwrap_or_else(|| vec!["default".to_owned()]),
         objects: args.objects,
+        ..Goal::up_to(usual)
     }
 }
 

@@ -1,11 +1,13 @@
 //! The stages after `ready`: who we are, and what must exist.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use http::Method;
 use serde_json::Value;
 
-use super::objects::{self, Wanted};
+use super::objects::{self, JobHistory, Wanted};
 use crate::base::failure::{Cause, Failure, Retry, Stage};
 use crate::base::object::{Fields, group_of};
 use crate::base::retry::{Deadline, Stop};
@@ -28,6 +30,10 @@ pub struct Goal {
     pub service_accounts: Vec<String>,
     /// Objects that must be ready.
     pub objects: Vec<Wanted>,
+    /// The Jobs among them that have been seen.
+    pub jobs: JobHistory,
+    /// In check mode, warnings of what was not waited for because an earlier task may bring it.
+    pub assumptions: Option<RefCell<BTreeSet<String>>>,
 }
 
 /// One question to a ready server. Only the first that fails is asked again.
@@ -70,6 +76,8 @@ impl Goal {
             apis: Vec::new(),
             service_accounts: vec!["default".to_owned()],
             objects: Vec::new(),
+            jobs: JobHistory::default(),
+            assumptions: None,
         }
     }
 
@@ -81,7 +89,11 @@ impl Goal {
         let attempt = async |client: &Client| {
             while let Some(&check) = checks.get(seen.len()) {
                 let stage = check.stage();
-                match self.ask(check, client, deadline).await {
+                match self
+                    .ask(check, client, deadline)
+                    .await
+                    .or_else(|stop| self.assume(check, stop))
+                {
                     Ok(evidence) => seen.push(evidence),
                     Err(Stop::Failed(failure)) => {
                         let failure = waiting_for_rights(failure.at(stage));
@@ -105,6 +117,33 @@ impl Goal {
             Ok(())
         };
         session.retry_from(self.last, attempt).await
+    }
+
+    /// In check mode the tasks before this one have changed nothing, so waiting would be in vain.
+    fn assume(&self, check: Check<'_>, stop: Stop) -> Result<String, Stop> {
+        use Cause::{
+            ApiMissing, Forbidden, NamespaceMissing, NamespaceTerminating, ObjectNotReady,
+            ServiceAccountMissing,
+        };
+        let (Some(assumptions), Stop::Failed(failure)) = (&self.assumptions, &stop) else {
+            return Err(stop);
+        };
+        match (check, failure.cause) {
+            (Check::Permission(_), Forbidden)
+            | (
+                _,
+                ApiMissing
+                | NamespaceMissing
+                | NamespaceTerminating
+                | ServiceAccountMissing
+                | ObjectNotReady,
+            ) => {
+                let assumption = "Check mode assumes that an earlier task sees to it.";
+                assumptions.borrow_mut().insert(format!("{} {assumption}", failure.msg));
+                Ok("assumed in check mode".to_owned())
+            }
+            _ => Err(stop),
+        }
     }
 
     /// The questions to ask, in order.
@@ -139,8 +178,12 @@ impl Goal {
                 format!("{namespace}/{name} exists")
             }
             Check::Objects if self.objects.is_empty() => "none were named".to_owned(),
+            Check::Objects if self.assumptions.is_some() => {
+                objects::look_once(client, &self.objects, namespace, &self.jobs).await?
+            }
             Check::Objects => {
-                objects::until_wanted(client, deadline, &self.objects, namespace).await?
+                objects::until_wanted(client, deadline, &self.objects, namespace, &self.jobs)
+                    .await?
             }
         })
     }

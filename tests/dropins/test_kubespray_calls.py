@@ -134,15 +134,15 @@ def test_a_deletion_waits_for_finalizers_and_keeps_its_selection(kube, save, clu
     args = {"kubeconfig": cluster.kubeconfig(), "namespace": namespace, "state": "absent"}
     request = {"args": {**args, "resource": "cm", "label": "app=a"}}
 
-    def one_slice(length, so_far):
-        more = {"slice": {"elapsed": 0, "length": length}, "so_far": so_far}
+    def one_slice(length, checkpoint):
+        more = {"slice": {"elapsed": 0, "length": length}, "checkpoint": checkpoint}
         return json.loads(built.library().call("kube", json.dumps(request | more)))
 
-    paused = one_slice(0, {})
+    paused = one_slice(0, None)
     assert paused["muster_slice"]["paused"]
     kube(filename=save(labelled(config_map("a-replacement"), "a")))
     cluster.kubectl("patch", "cm", "held", "-n", namespace, '-p{"metadata":{"finalizers":null}}')
-    assert names(one_slice(60, paused)) == ["held"]
+    assert names(one_slice(60, paused["muster_slice"]["checkpoint"])) == ["held"]
     assert cluster.get("configmap", "a-replacement", namespace)
 
 

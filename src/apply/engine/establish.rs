@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use super::Engine;
-use super::bundle::defined_by;
 use super::item::Item;
+use super::kinds::defined_by;
 use crate::apply::Action;
 use crate::apply::desired::invalid;
 use crate::base::failure::Failure;
-use crate::base::object::Fields;
+use crate::base::object::{Fields, Key};
 use crate::base::retry::{POLL, Stop};
 use crate::cluster::discovery::{self, Resource};
 
@@ -20,11 +20,10 @@ impl Engine<'_> {
     /// Returns when the kinds of `definitions` are in discovery, which lists only Established ones.
     pub async fn establish(&self, definitions: &[Item<'_>]) -> Result<(), Stop> {
         let unserved = self.bundle.items.iter().filter(|item| !item.served);
-        let needed: HashSet<usize> =
-            unserved.filter_map(|item| Some(self.bundle.definition_of(item)?.position)).collect();
+        let needed: HashSet<&Key> =
+            unserved.filter_map(|item| Some(&self.bundle.definition_of(item)?.key)).collect();
         let is_open = |own: &&Item| {
-            needed.contains(&own.position)
-                || self.changes.done(own.position) != Some(Action::Unchanged)
+            needed.contains(&own.key) || self.changes.latest(&own.key) != Some(Action::Unchanged)
         };
         let mut awaited: Vec<(&Item, Resource)> = Vec::new();
         for own in definitions.iter().filter(is_open) {

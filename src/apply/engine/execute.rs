@@ -1,123 +1,125 @@
 //! Does what was planned. Each write is guarded, so a second writer is noticed and not overwritten.
 
-use std::cell::RefCell;
-
-use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
+use super::Engine;
 use super::item::Item;
 use super::pending::Pending;
 use super::plan::{Plan, Step};
-use super::recreate::immutable;
 use super::update::keeps_changing;
 use super::write::{Answer, Mode, Write};
-use super::{Engine, is_about_the_server};
+use crate::apply::change_set::Change;
 use crate::apply::{Action, diff};
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
-use crate::client::CONCURRENCY;
 
-/// How often one object is planned anew in one try.
-const REPLANS: usize = 5;
+/// How often one object is planned in one try.
+const REPLANS: usize = 6;
 /// How many guarded writes status updates may spoil before the guard is dropped.
 const GUARDED_TRIES: usize = 8;
 
 impl Engine<'_> {
-    /// Records what `plan` would do, for check mode.
-    pub fn predict(&self, item: &Item<'_>, plan: &Plan) {
-        let wanted =
-            (self.settings.diff && !matches!(plan.step, Step::Delete)).then(|| item.body(None));
-        self.record(
-            item,
-            plan.action(),
-            plan.live.as_ref(),
-            plan.predicted.as_ref().or(wanted.as_ref()),
-        );
-    }
-
-    fn record(
-        &self,
-        item: &Item<'_>,
-        action: Action,
-        before: Option<&Value>,
-        after: Option<&Value>,
-    ) {
-        let shown = (self.settings.diff && action != Action::Unchanged)
-            .then(|| diff(&item.id, before, after));
-        self.changes.record(item.position, &item.id, action, shown);
-    }
-
-    /// Carries out one tier. After a failure nothing new starts, and what is under way finishes.
-    pub async fn execute_all(&self, plans: Vec<(&Item<'_>, Plan)>) -> Result<(), Failure> {
-        let failures = RefCell::new(Vec::new());
-        let one = async |(item, plan): (&Item<'_>, Plan)| {
-            if failures.borrow().is_empty()
-                && let Err(failure) = self.execute(item, plan).await
-            {
-                failures.borrow_mut().push(if is_about_the_server(&failure) {
-                    failure
-                } else {
-                    item.blame(failure)
-                });
+    /// Records what each plan would do, for check mode.
+    pub fn predict_all(&self) {
+        for item in self.open() {
+            if let Some(plan) = self.progress.plans.borrow_mut().remove(&item.key) {
+                self.record(item, &plan, self.expected(item, &plan));
             }
-        };
-        stream::iter(plans).for_each_concurrent(CONCURRENCY, one).await;
-        let failures = failures.into_inner();
-        match failures.iter().find(|failure| is_about_the_server(failure)) {
-            Some(failure) => Err(failure.clone()),
-            None => self.refuse(failures).await,
         }
     }
 
-    async fn execute(&self, item: &Item<'_>, mut plan: Plan) -> Result<(), Failure> {
+    fn expected(&self, item: &Item<'_>, plan: &Plan) -> Change {
+        let shows_manifest = self.settings.diff && !matches!(plan.step, Step::Keep | Step::Delete);
+        let wanted = shows_manifest.then(|| item.body(None));
+        self.change(item, plan, plan.action(), plan.predicted.as_ref().or(wanted.as_ref()))
+    }
+
+    fn change(
+        &self,
+        item: &Item<'_>,
+        plan: &Plan,
+        action: Action,
+        after: Option<&Value>,
+    ) -> Change {
+        let is_shown = self.settings.diff && action != Action::Unchanged;
+        let diff = is_shown.then(|| diff(&item.id, plan.live.as_ref(), after));
+        Change { action, removed: plan.removed.clone(), diff }
+    }
+
+    fn record(&self, item: &Item<'_>, plan: &Plan, change: Change) {
+        plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
+        self.changes.record(&item.id, change);
+    }
+
+    /// Carries out the plan for `item`, or a new one if that no longer fits.
+    pub async fn execute(&self, item: &Item<'_>) -> Result<(), Failure> {
+        let mut kept = self.progress.plans.borrow_mut().remove(&item.key);
         for _ in 0..REPLANS {
+            let plan = match kept.take() {
+                Some(plan) => plan,
+                None => self.plan_again(item).await?,
+            };
             if self.take_step(item, plan).await? {
                 return Ok(());
-            }
-            plan = self.plan(item, &Pending::default()).await?;
-            // Planned with everything in place and still untried, so no dry run is to be had.
-            if let (Step::Later, Some(live)) = (&plan.step, &plan.live) {
-                plan.step = Step::Update(Write::merge(live, &self.merged(item, live)));
             }
         }
         Err(keeps_changing())
     }
 
+    async fn plan_again(&self, item: &Item<'_>) -> Result<Plan, Failure> {
+        let mut plan = self.plan(item, &Pending::default()).await?;
+        // Planned with everything in place and still untried, so no dry run is to be had.
+        if let (Step::Later, Some(live)) = (&plan.step, &plan.live) {
+            plan.step = Step::Update(Write::merge(live, &self.merged(item, live)));
+        }
+        Ok(plan)
+    }
+
     /// Takes the planned step. `false` means that the object has to be planned again.
     async fn take_step(&self, item: &Item<'_>, plan: Plan) -> Result<bool, Failure> {
-        let (position, id, action) = (item.position, &item.id, plan.action());
-        let (answer, verb) = match (&plan.step, &plan.live) {
+        let (id, action, live) = (&item.id, plan.action(), plan.live.as_ref());
+        if !matches!(plan.step, Step::Keep | Step::Later) {
+            self.changes.expect(id, || self.expected(item, &plan));
+        }
+        let (answer, verb) = match (&plan.step, live) {
             (Step::Keep, _) => {
-                self.record(item, Action::Unchanged, None, None);
+                self.keep(item, &plan);
                 return Ok(true);
             }
             (Step::Create(write), _) => {
-                let creation = self.create(item, write.clone(), Mode::IfAt(None));
-                (self.changes.attempt(position, id, action, creation).await?.1, "create")
+                (self.create(item, write.clone(), Mode::IfAt(None)).await?.1, "create")
             }
-            (Step::Update(write), Some(live)) => (
-                self.changes.attempt(position, id, action, self.update(item, live, write)).await?,
-                "patch",
-            ),
-            (Step::Delete | Step::Recreate, Some(live)) => (
-                self.changes
-                    .attempt(position, id, Action::Deleted, self.delete(item, live, false))
-                    .await?,
-                "delete",
-            ),
+            (Step::Update(write), Some(live)) => (self.update(item, live, write).await?, "patch"),
+            (Step::Delete | Step::Recreate, Some(live)) => {
+                self.progress.jobs.forget(&item.key);
+                (self.delete(item, live, false).await?, "delete")
+            }
             _ => return Ok(false),
         };
-        let live = plan.live.as_ref();
         match (answer, action) {
             (Ok(_), Action::Deleted | Action::Recreated) => {
-                self.record(item, Action::Deleted, live, None)
+                self.record(item, &plan, self.change(item, &plan, Action::Deleted, None))
             }
             // Without a dry run, only the answer shows that the server's defaults made up the difference.
             (Ok(after), _) if live.is_some_and(|live| item.same(live, &after)) => {
-                self.record(item, Action::Unchanged, None, None)
+                self.changes.doubt(id, None);
+                self.changes.record(id, Action::Unchanged.into())
             }
-            (Ok(after), _) => self.record(item, action, live, Some(&after)),
+            (Ok(after), _) => {
+                self.progress.jobs.note(&after);
+                self.record(item, &plan, self.change(item, &plan, action, Some(&after)))
+            }
             (Err(refusal), _) if refusal.is_race() || (refusal.code == 404 && live.is_some()) => {
+                // The other writer may be this task, by a request whose answer was lost.
+                if self.changes.is_in_doubt_about(&item.key) {
+                    plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
+                }
+                return Ok(false);
+            }
+            // The loser of a race for a fixed address is told that the address is taken.
+            (Err(refusal), Action::Created)
+                if refusal.is_allocated() && self.get(item).await?.is_some() =>
+            {
                 return Ok(false);
             }
             // Without dry runs, this is the first that is heard of it.
@@ -129,11 +131,23 @@ impl Engine<'_> {
                 return Box::pin(self.take_step(item, plan)).await;
             }
             (Err(refusal), Action::Updated) if refusal.is_immutable() => {
-                return Err(immutable(id, live.unwrap_or(&Value::Null), &refusal));
+                return Err(self.immutable(id, live.unwrap_or(&Value::Null), &refusal));
             }
             (Err(refusal), _) => return Err(self.explain(item, &refusal, &[verb]).await),
         }
         Ok(action != Action::Recreated)
+    }
+
+    /// Records an object that is as it should be, which settles a write that got no answer.
+    fn keep(&self, item: &Item<'_>, plan: &Plan) {
+        if self.peers.wrote(&item.key) {
+            self.changes.doubt(&item.id, None);
+        }
+        // Another writer made the replacement, but the deletion was ours.
+        let was_replaced =
+            item.verb.creates() && self.changes.latest(&item.key) == Some(Action::Deleted);
+        let action = if was_replaced { Action::Created } else { Action::Unchanged };
+        self.record(item, plan, action.into());
     }
 
     /// Writes an update, unless the object's content has changed since it was read as `live`.
@@ -156,7 +170,8 @@ impl Engine<'_> {
             }
         }
         // An edit carries what it read, so unguarded it could undo another writer's.
-        let last = if item.edit.is_some() { Mode::IfAt(Some(&version)) } else { Mode::Regardless };
+        let last =
+            if item.edit().is_some() { Mode::IfAt(Some(&version)) } else { Mode::Regardless };
         self.send(item, Some(live), write, last).await
     }
 }

@@ -8,27 +8,33 @@ use serde_json::Value;
 use crate::apply::compare::content;
 use crate::apply::desired::{Desired, about, keep_injected_bundles};
 use crate::apply::order::Tier;
-use crate::apply::{Edit, last_applied};
+use crate::apply::{Edit, Verb, last_applied};
 use crate::base::failure::Failure;
-use crate::base::object::{Id, remove};
+use crate::base::object::{Id, Key, remove};
 use crate::client::Request;
 use crate::cluster::discovery::Resource;
 use crate::rbac::Right;
 
 #[derive(Clone)]
 pub struct Item<'a> {
-    /// Its place in the order of writing, which is the same in every try.
-    pub position: usize,
+    pub key: Key,
+    pub verb: Verb,
     pub desired: &'a Desired,
     pub id: Id,
     pub tier: Tier,
     pub resource: Rc<Resource>,
     /// Whether the server has its kind yet.
     pub served: bool,
-    pub edit: Option<Edit>,
 }
 
 impl Item<'_> {
+    pub fn edit(&self) -> Option<Edit> {
+        match self.verb {
+            Verb::Edit(edit) => Some(edit),
+            _ => None,
+        }
+    }
+
     /// The object to send, given what is there now.
     pub fn body(&self, live: Option<&Value>) -> Value {
         let mut body = self.desired.value.clone();
@@ -40,7 +46,7 @@ impl Item<'_> {
         if !self.sets_status() && !registers_node {
             remove(&mut body, "/status");
         }
-        if self.edit.is_none() {
+        if self.edit().is_none() {
             last_applied::record(&mut body);
         }
         if let Some(live) = live {
@@ -51,7 +57,7 @@ impl Item<'_> {
 
     /// What its edit makes of `live`, if it has one.
     pub fn edited(&self, live: &Value) -> Option<Value> {
-        self.edit.map(|edit| (edit.revise)(live, &self.body(Some(live))))
+        self.edit().map(|edit| (edit.revise)(live, &self.body(Some(live))))
     }
 
     /// Whether `status` is an ordinary field of this kind, and the manifest has one.

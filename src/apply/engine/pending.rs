@@ -8,10 +8,12 @@ use http::Method;
 use super::Engine;
 use super::item::Item;
 use super::plan::Plan;
+use crate::apply::Action;
 use crate::apply::order::Tier;
-use crate::apply::{Action, State};
+use crate::apply::refusal::Refusal;
+use crate::apply::unblock::Upcoming;
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::Fields;
+use crate::base::object::{Fields, Id, Key};
 use crate::client::{CONCURRENCY, Request};
 use crate::wait::{namespace_missing, namespace_terminating};
 
@@ -20,46 +22,43 @@ use crate::wait::{namespace_missing, namespace_terminating};
 pub struct Pending {
     /// Namespaces that are yet to be created.
     pub namespaces: HashSet<String>,
-    /// The positions of the CRDs that are yet to be created or changed.
-    pub definitions: HashSet<usize>,
+    /// The CRDs that are yet to be created or changed.
+    pub definitions: HashSet<Key>,
     /// Whether the job's accounts, roles and classes are yet to be written.
     pub before_writing: bool,
+    /// The job's changes, once an object has been refused for which they may make way.
+    pub upcoming: Vec<Upcoming>,
 }
 
-impl<'a> Engine<'a> {
-    /// Finds what `plans` for `ground` have yet to write, and drops from `rest` what has no namespace.
+impl Pending {
+    pub fn unblocks(&self, id: &Id, refusal: &Refusal) -> bool {
+        self.upcoming.iter().any(|change| change.unblocks(id, refusal))
+    }
+}
+
+impl Engine<'_> {
+    /// Finds what the plans for `ground` have yet to write, and drops from `rest` what has no namespace.
     pub async fn pending(
         &self,
         ground: &[&Item<'_>],
-        plans: &[(&Item<'_>, Plan)],
-        rest: &mut Vec<&'a Item<'a>>,
+        rest: &mut Vec<&Item<'_>>,
         problems: &mut Vec<Failure>,
     ) -> Result<Pending, Failure> {
-        let mut pending = Pending { before_writing: true, ..Pending::default() };
-        if self.settings.state == State::Absent {
-            return Ok(pending);
-        }
-        let positions = |wanted: fn(&Plan) -> bool| -> HashSet<usize> {
-            plans.iter().filter(|(_, plan)| wanted(plan)).map(|(item, _)| item.position).collect()
+        let ground = ground.iter().filter(|item| !item.verb.deletes());
+        let action = |item: &Item| self.progress.plan(&item.key, Plan::action);
+        let changing = ground.clone().filter(|item| action(item) != Some(Action::Unchanged));
+        let own = ground.filter(|item| item.tier == Tier::Namespaces);
+        let new = own.clone().filter(|item| matches!(action(item), None | Some(Action::Created)));
+        let mut pending = Pending {
+            namespaces: new.map(|item| item.id.name.clone()).collect(),
+            definitions: changing.map(|item| item.key.clone()).collect(),
+            before_writing: true,
+            upcoming: Vec::new(),
         };
-        let (kept, existing) = (
-            positions(|plan| plan.action() == Action::Unchanged),
-            positions(|plan| plan.action() != Action::Created),
-        );
-        pending.definitions = ground
-            .iter()
-            .map(|item| item.position)
-            .filter(|position| !kept.contains(position))
-            .collect();
-        let own = ground.iter().filter(|item| item.tier == Tier::Namespaces);
-        pending.namespaces = own
-            .clone()
-            .filter(|item| !existing.contains(&item.position))
-            .map(|item| item.id.name.clone())
-            .collect();
 
+        let written = rest.iter().filter(|item| !item.verb.deletes());
         let mut others: BTreeSet<&str> =
-            rest.iter().filter_map(|item| item.id.namespace.as_deref()).collect();
+            written.filter_map(|item| item.id.namespace.as_deref()).collect();
         for namespace in own {
             others.remove(namespace.id.name.as_str());
         }

@@ -1,6 +1,7 @@
 //! Decides what one object needs, and has the server check it. Nothing here writes.
 
 use http::Method;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::item::Item;
@@ -9,36 +10,42 @@ use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
 use crate::apply::refusal::Refusal;
-use crate::apply::{Action, State};
+use crate::apply::{Action, Verb};
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::Fields;
+use crate::base::object::{Fields, is_terminating};
 use crate::client::Request;
 use crate::wait::{namespace_terminating, service_account_missing};
 
 /// What is to be done to an object.
+#[derive(Serialize, Deserialize)]
 pub enum Step {
     Keep,
     Create(Write),
     Update(Write),
     Recreate,
     Delete,
-    /// It can be checked only once an earlier tier is written, and is then planned again.
+    /// It can be checked only once something else is written, and is then planned again.
     Later,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub step: Step,
     /// The object as it was read, unless nothing will be done to it.
     pub live: Option<Value>,
     /// What it is expected to become, if a diff is wanted and that is not just the manifest.
     pub predicted: Option<Value>,
+    /// The paths of the fields that the write takes away.
+    pub removed: Vec<String>,
+    /// What the user should hear if the plan is carried out.
+    pub warnings: Vec<String>,
 }
 
 impl Plan {
     pub const KEEP: Self = Self::new(Step::Keep, None);
 
     pub const fn new(step: Step, live: Option<Value>) -> Self {
-        Self { step, live, predicted: None }
+        Self { step, live, predicted: None, removed: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn action(&self) -> Action {
@@ -55,51 +62,68 @@ impl Plan {
 
 impl Engine<'_> {
     pub async fn plan(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
-        let state = self.settings.state;
         let homeless =
             item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
-        if state == State::Absent && !item.served {
-            return Ok(Plan::KEEP);
+        if item.verb.deletes() && !item.served {
+            return self.plan_deletion_of_unknown(item).await;
         }
-        if homeless || (pending.before_writing && !item.served) {
+        if !item.verb.deletes() && (homeless || (pending.before_writing && !item.served)) {
             return self.preflight_creation(item, pending).await;
         }
         let live = match self.get(item).await {
             Err(failure) if failure.cause == Cause::Forbidden => {
-                let verbs: &[&str] = match state {
-                    State::Present => &["get", "create", "patch"],
-                    State::Created => &["get", "create"],
-                    State::Absent => &["get", "delete"],
-                };
-                return Err(self.check_rights(item, verbs).await.err().unwrap_or(failure));
+                return Err(self
+                    .check_rights(item, item.verb.rights())
+                    .await
+                    .err()
+                    .unwrap_or(failure));
             }
             read => read?,
         };
-        let is_going =
-            live.as_ref().is_some_and(|live| live["metadata"]["deletionTimestamp"].is_string());
+        let is_going = live.as_ref().is_some_and(is_terminating);
+        if item.verb.creates() && self.is_a_finished_job(item, live.as_ref()) {
+            return Ok(Plan::KEEP);
+        }
         let redefined = self
             .bundle
             .definition_of(item)
-            .is_some_and(|own| pending.definitions.contains(&own.position));
-        match (state, live) {
-            (State::Absent, None) => Ok(Plan::KEEP),
-            (State::Absent, Some(live)) => {
-                self.changes.note_uid(item.position, &item.id, live.text("/metadata/uid"));
-                if is_going { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
+            .is_some_and(|own| pending.definitions.contains(&own.key));
+        match (item.verb, live) {
+            (verb, None) if !verb.creates() => Ok(Plan::KEEP),
+            (Verb::Delete, Some(live)) => {
+                let uid = live.text("/metadata/uid").to_owned();
+                let first = self
+                    .progress
+                    .deleted
+                    .borrow_mut()
+                    .entry(item.key.clone())
+                    .or_insert(uid)
+                    .clone();
+                // A namesake of the object that this task found has replaced it, and is to stay.
+                let is_gone = is_going || live["metadata"]["uid"] != first;
+                if is_gone { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
             }
-            (_, None) if item.edit.is_some_and(|edit| !edit.creates) => Ok(Plan::KEEP),
             (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
                 self.plan_deletion(item, live).await
             }
-            (_, Some(live)) if is_going && item.edit.is_none_or(|edit| edit.creates) => {
-                Err(going(item, &live))
-            }
-            (State::Created, Some(_)) => Ok(Plan::KEEP),
+            (verb, Some(live)) if is_going && verb.creates() => Err(going(item, &live)),
+            (Verb::Create, Some(_)) => Ok(Plan::KEEP),
             (_, None) if redefined => self.preflight_creation(item, pending).await,
             (_, None) => self.plan_creation(item, pending).await,
             (_, Some(live)) if redefined => self.preflight_update(item, live).await,
             (_, Some(live)) => self.plan_update(item, live, pending).await,
         }
+    }
+
+    /// Whether `item` is a Job that another host has run for this call, and that has deleted itself.
+    fn is_a_finished_job(&self, item: &Item<'_>, live: Option<&Value>) -> bool {
+        if let Some(live) = live.filter(|live| !is_terminating(live)) {
+            self.progress.jobs.note(live);
+            return false;
+        }
+        let is_being_recreated = self.changes.latest(&item.key) == Some(Action::Deleted);
+        let ran = self.peers.self_deleting_job(&item.key).filter(|_| !is_being_recreated);
+        ran.inspect(|job| self.progress.jobs.note(job)).is_some()
     }
 
     async fn plan_creation(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
@@ -112,6 +136,9 @@ impl Engine<'_> {
             Ok(_) => self.check_binding_to_own_role(item, pending).await?,
             // Another writer was first. Writing will find that out, and plan again.
             Err(refusal) if refusal.is_race() => {}
+            Err(refusal) if pending.unblocks(&item.id, &refusal) => {
+                return Ok(Plan::new(Step::Later, None));
+            }
             Err(refusal) if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, pending) => {
                 return self.preflight_creation(item, pending).await;
             }
@@ -167,24 +194,6 @@ impl Engine<'_> {
             Err(failure) if is_about_the_server(&failure) => Err(failure),
             _ => Ok(()),
         }
-    }
-
-    async fn plan_deletion(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
-        self.check_deletion(item, &live).await?;
-        Ok(Plan::new(Step::Delete, Some(live)))
-    }
-
-    pub async fn check_deletion(&self, item: &Item<'_>, live: &Value) -> Result<(), Failure> {
-        if self.has_dry_run() {
-            match self.delete(item, live, true).await? {
-                Err(refusal) if refusal.lacks_dry_run() || self.is_own_webhook(&refusal) => {}
-                Err(refusal) if !refusal.is_race() && refusal.code != 404 => {
-                    return Err(self.explain(item, &refusal, &["delete"]).await);
-                }
-                _ => return Ok(()),
-            }
-        }
-        self.check_rights(item, &["delete"]).await
     }
 }
 

@@ -42,7 +42,8 @@ impl Engine<'_> {
             }
             _ => false,
         };
-        pending.before_writing && (names_own || self.is_own_webhook(refusal))
+        pending.unblocks(&item.id, refusal)
+            || (pending.before_writing && (names_own || self.is_own_webhook(refusal)))
     }
 
     /// Whether a dead webhook is one of the job's, which may be about to fix or remove it.
@@ -61,7 +62,7 @@ impl Engine<'_> {
         let definition = self
             .bundle
             .definition_of(item)
-            .filter(|own| !item.served || pending.definitions.contains(&own.position));
+            .filter(|own| !item.served || pending.definitions.contains(&own.key));
         let mut write = Write::Apply;
         match definition {
             Some(definition) => check_schema(definition, item)?,

@@ -25,21 +25,25 @@ fn casualties(id: &Id, live: &Value) -> Option<&'static str> {
     }
 }
 
-/// The failure for a change to an immutable field of `live`.
-pub fn immutable(id: &Id, live: &Value, refusal: &Refusal) -> Failure {
-    let fix = match casualties(id, live) {
-        Some(casualties) => format!(
-            "Put the field back, or give the object a new name. Muster never recreates it: that would delete {casualties}."
-        ),
-        None => {
-            "Put the field back, or set recreate: true to delete the object and create it again."
-                .to_owned()
-        }
-    };
-    Failure::new(Cause::ImmutableField, format!("{}.", refusal.message.trim_end_matches('.')), fix)
-}
-
 impl Engine<'_> {
+    /// The failure for a change to an immutable field of `live`.
+    pub fn immutable(&self, id: &Id, live: &Value, refusal: &Refusal) -> Failure {
+        let fix = match casualties(id, live) {
+            Some(casualties) => format!(
+                "Put the field back, or give the object a new name. Muster never recreates it: that would delete {casualties}."
+            ),
+            None => format!(
+                "Put the field back, or {} to delete the object and create it again.",
+                self.settings.how_to_recreate
+            ),
+        };
+        Failure::new(
+            Cause::ImmutableField,
+            format!("{}.", refusal.message.trim_end_matches('.')),
+            fix,
+        )
+    }
+
     pub async fn plan_recreation(
         &self,
         item: &Item<'_>,
@@ -64,7 +68,7 @@ impl Engine<'_> {
             return Err(self.explain(item, &objection, &["delete", "create"]).await);
         }
         if !may_replace {
-            return Err(immutable(&item.id, &live, refusal));
+            return Err(self.immutable(&item.id, &live, refusal));
         }
         self.check_deletion(item, &live).await?;
         Ok(Plan::new(Step::Recreate, Some(live)))

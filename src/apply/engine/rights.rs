@@ -8,7 +8,7 @@ use super::Engine;
 use super::item::Item;
 use super::pending::Pending;
 use crate::apply::refusal::Refusal;
-use crate::apply::{Action, State};
+use crate::apply::{Action, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::client::Request;
@@ -25,11 +25,7 @@ impl<'a> Engine<'a> {
                 denied.push(Right { name: None, ..item.right(verb) });
             }
         }
-        let not_held = if self.settings.state == State::Absent {
-            Vec::new()
-        } else {
-            self.not_held(item).await?
-        };
+        let not_held = if item.verb.deletes() { Vec::new() } else { self.not_held(item).await? };
         if denied.is_empty() && not_held.is_empty() {
             Ok(())
         } else {
@@ -78,7 +74,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The job's own manifest for the role that the binding `item` names.
-    pub fn own_role(&self, item: &Item<'_>) -> Option<&'a Item<'a>> {
+    pub fn own_role(&self, item: &Item<'_>) -> Option<&Item<'a>> {
         let role =
             item.desired.value.get("roleRef").filter(|_| item.resource.group() == RBAC_GROUP)?;
         let namespace = item.id.namespace.as_deref().filter(|_| role["kind"] == "Role");
@@ -107,7 +103,7 @@ impl<'a> Engine<'a> {
     /// The rules that a binding's role will have when the binding is written, if they can be read.
     async fn bound_rules(&self, item: &Item<'_>) -> Result<Vec<Value>, Failure> {
         let own = self.own_role(item).map(|own| rules_of(&own.desired.value));
-        if let Some(rules) = own.clone().filter(|_| self.settings.state == State::Present) {
+        if let Some(rules) = own.clone().filter(|_| !matches!(item.verb, Verb::Create)) {
             return Ok(rules);
         }
         let bind = right_to_bind(item);
@@ -173,7 +169,7 @@ impl<'a> Engine<'a> {
         namespaces.retain(|name| {
             self.bundle
                 .find("", "Namespace", None, name)
-                .is_some_and(|own| self.changes.done(own.position) != Some(Action::Created))
+                .is_some_and(|own| self.changes.latest(&own.key) != Some(Action::Created))
         });
         let namespace =
             |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});

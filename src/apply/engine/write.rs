@@ -1,14 +1,17 @@
 //! The requests that write, or that ask what a write would do.
 
 use http::Method;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::item::Item;
 use super::{APPLY_SINCE, DRY_RUN_SINCE, Engine, STRICT_SINCE};
 use crate::apply::refusal::Refusal;
-use crate::apply::{MANAGER, merge};
+use crate::apply::{Action, merge};
 use crate::base::failure::Failure;
-use crate::client::Request;
+use crate::base::object::Fields;
+use crate::client::diagnosis::answer;
+use crate::client::{Request, Response};
 
 /// No object has this version, so an apply guarded by it can create and cannot update.
 const NO_VERSION: &str = "1";
@@ -19,7 +22,7 @@ const SERVER_TIMEOUT: &str = "32s";
 pub type Answer = Result<Value, Refusal>;
 
 /// A way to write an object.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Write {
     /// Server-side apply.
     Apply,
@@ -54,7 +57,7 @@ impl Engine<'_> {
 
     pub fn can_apply(&self, item: &Item) -> bool {
         match item.id.group_kind() {
-            _ if item.edit.is_some() => false,
+            _ if item.edit().is_some() => false,
             // Older servers drop the connection at every apply of one.
             ("apiregistration.k8s.io", _) => self.release >= 23,
             _ => self.release >= APPLY_SINCE,
@@ -91,18 +94,21 @@ impl Engine<'_> {
                 item.request(Method::PATCH).body("application/merge-patch+json", body.to_string())
             }
         };
-        request = request.query("fieldManager", MANAGER);
+        request = request.query("fieldManager", &self.settings.field_manager);
         // For an apply this only adds a second parse, to find duplicate keys that JSON cannot have.
-        if self.release >= STRICT_SINCE && item.edit.is_none() {
+        if self.release >= STRICT_SINCE && item.edit().is_none() {
             request = request.query(
                 "fieldValidation",
                 if matches!(write, Write::Apply) { "Ignore" } else { "Strict" },
             );
         }
-        if matches!(mode, Mode::DryRun | Mode::DryRunOfNew) {
-            request = request.query("dryRun", "All");
+        match (mode, live) {
+            (Mode::DryRun | Mode::DryRunOfNew, _) => {
+                self.answer(item, request.query("dryRun", "All"), None).await
+            }
+            (_, None) => self.answer(item, request, Some(Action::Created)).await,
+            (_, Some(_)) => self.answer(item, request, Some(Action::Updated)).await,
         }
-        self.answer(item, request).await
     }
 
     /// Deletes the incarnation `live`, and no other of the same name.
@@ -119,7 +125,7 @@ impl Engine<'_> {
             "propagationPolicy": "Background",
             "preconditions": {"uid": live["metadata"]["uid"]},
         });
-        if item.edit.is_some() {
+        if item.edit().is_some() {
             options["preconditions"]["resourceVersion"] =
                 live["metadata"]["resourceVersion"].clone();
         }
@@ -129,20 +135,44 @@ impl Engine<'_> {
             options["dryRun"] = json!(["All"]);
             request = request.query("dryRun", "All");
         }
-        self.answer(item, request.json(&options)).await
+        self.answer(item, request.json(&options), (!dry_run).then_some(Action::Deleted)).await
     }
 
     /// The live object. Only Kubernetes's own "not found" is taken for absence.
     pub async fn get(&self, item: &Item<'_>) -> Result<Option<Value>, Failure> {
-        self.client.find(&item.request(Method::GET)).await
+        let response = self.client.send(&item.request(Method::GET)).await?;
+        if response.is_not_found() { Ok(None) } else { self.object(item, &response).map(Some) }
     }
 
-    async fn answer(&self, item: &Item<'_>, request: Request) -> Result<Answer, Failure> {
+    /// Sends `request`. A `write` is in doubt until an answer shows what became of it.
+    async fn answer(
+        &self,
+        item: &Item<'_>,
+        request: Request,
+        write: Option<Action>,
+    ) -> Result<Answer, Failure> {
+        let earlier = write.map(|action| self.changes.doubt(&item.id, Some(action)));
         let response = self.client.send(&request.query("timeout", SERVER_TIMEOUT)).await?;
-        if response.is_success() {
-            return self.client.object(&response).map(Ok);
+        let answer = if response.is_success() {
+            Ok(self.object(item, &response)?)
+        } else {
+            Err(Refusal::new(&response, &item.desired.value, self.client.target())?)
+        };
+        // The refusal of a second copy says nothing about the first.
+        if let Some(earlier) = earlier.filter(|_| !response.resent || answer.is_ok()) {
+            self.changes.doubt(&item.id, earlier);
         }
-        Refusal::new(&response, &item.desired.value, self.client.target()).map(Err)
+        Ok(answer)
+    }
+
+    /// The object in `response`, unless that is only what a proxy says to everything.
+    fn object(&self, item: &Item<'_>, response: &Response) -> Result<Value, Failure> {
+        let object = self.client.object(response)?;
+        // A deletion may be answered with a Status in place of the object.
+        let name = if object["kind"] == "Status" { "/details/name" } else { "/metadata/name" };
+        let is_it = object.text(name) == item.id.name
+            || (item.verb.deletes() && object["status"] == "Success");
+        if is_it { Ok(object) } else { Err(answer::explain(self.client.target(), response)) }
     }
 }
 

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::substitute;
-use super::timeout::Repetition;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
+use crate::dropins::timeout::Repetition;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +41,8 @@ pub struct Call {
     pub all: bool,
     pub force: bool,
     pub namespace: Option<String>,
+    #[serde(skip)]
+    pub has_empty_namespace: bool,
     pub kubectl: String,
     pub kubeconfig: String,
     pub server: String,
@@ -61,8 +63,8 @@ impl Call {
         let has_files = !self.filename.is_empty();
         let listed = self.filename.iter().flat_map(|list| list.split(',')).map(str::trim);
         self.filename = listed.map(substitute).filter(|file| !file.is_empty()).collect();
-        (self.kubectl, self.kubeconfig) = (substitute(&self.kubectl), substitute(&self.kubeconfig));
-        self.namespace.take_if(|given| given.is_empty());
+        self = self.substituted();
+        self.has_empty_namespace = self.namespace.take_if(|given| given.is_empty()).is_some();
         // A variable that came out empty must not turn a file's objects into a whole selection.
         let msg = match self.verb() {
             _ if !self.filename.is_empty() => return Ok(self),
@@ -72,6 +74,15 @@ impl Call {
             _ => return Ok(self),
         };
         Err(Failure::arguments(msg))
+    }
+
+    /// With the variables in the paths of kubectl and its kubeconfig replaced, as a shell would.
+    pub fn substituted(self) -> Self {
+        Self {
+            kubectl: substitute(&self.kubectl),
+            kubeconfig: substitute(&self.kubeconfig),
+            ..self
+        }
     }
 
     pub fn verb(&self) -> Verb {

@@ -5,32 +5,40 @@ mod files;
 mod kubectl;
 mod report;
 mod select;
-mod timeout;
 
 use serde_json::{Value, json};
 
-use crate::apply::{Settings, State};
+use super::refuse_empty_namespace;
+use super::timeout::{KUBESPRAY, Timeout};
+use crate::apply::{self, Settings};
 use crate::base::failure::Failure;
+use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::manifest::{Read, Reader};
-use crate::tasks::apply::{converge, read_places};
+use crate::tasks::apply::read_places;
+use crate::tasks::writing::Writing;
 use crate::tasks::{Context, options};
 use call::{Call, Verb};
-use timeout::Timeout;
 
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let call = options::<Call>(args)?.tidy()?;
-    let patience = Timeout::of(&call);
-    let connection =
-        Options { timeout: patience.timeout(context.slice), ..kubectl::connection(&call).await? };
-    let deadline =
-        Deadline::start(connection.timeout, context.slice.map(|slice| patience.cut(slice)));
+    let mut timeout = Timeout::new(KUBESPRAY, call.timeout, call.repetition);
+    if call.verb() == Verb::Delete {
+        timeout = timeout.outlasting_finalizers();
+    }
+    let (connection, deadline) =
+        (kubectl::connection(&call).await?, timeout.deadline(context.slice));
     let mut session = Session::new(&connection, &deadline);
     let outcome = execute(&call, &mut session, &deadline, context).await;
-    context.connected(session.target(), outcome.map_err(|stop| patience.judge(stop, &deadline)))
+    context.connected(session.target(), outcome.map_err(|stop| timeout.judge(stop, &deadline)))
+}
+
+/// How a call with the options `args` reaches its cluster.
+pub async fn connection(args: Value) -> Result<Options, Failure> {
+    kubectl::connection(&options::<Call>(args)?.substituted()).await
 }
 
 async fn execute(
@@ -39,6 +47,10 @@ async fn execute(
     deadline: &Deadline,
     context: &Context,
 ) -> Result<Value, Stop> {
+    // Selecting anew after a pause would chase the pods that replace the deleted ones.
+    if let Some(writing) = Writing::resume(context)? {
+        return write(writing, call, session, deadline, context).await;
+    }
     let places = files::expand(&call.filename, call.recursive);
     if context.check_mode
         && call.verb() == Verb::Apply
@@ -48,29 +60,43 @@ async fn execute(
             format!("{place} is not there. Check mode assumes that an earlier task writes it.");
         return Ok(json!({"changed": false, "skipped": true, "msg": msg}));
     }
-    let read = match objects(call, &places, session, deadline, context).await {
+    let read = match objects(call, &places, session, deadline).await {
         Err(Stop::Failed(refusal)) if call.means_absent(&refusal) => {
             return Ok(report::nothing(call.verb(), &refusal));
         }
         read => read?,
     };
-    let settings = Settings { namespace: call.namespace.clone(), ..Settings::default() };
-    let settings = match call.verb() {
-        // kubectl's --wait is only for the deletion inside a forced apply, never for readiness.
-        Verb::Apply => Settings { recreate: true, ..settings },
-        Verb::Delete => Settings { state: State::Absent, wait: true, ..settings },
+    let verb = match call.verb() {
+        Verb::Apply => apply::Verb::Apply,
+        Verb::Delete if call.has_empty_namespace && places.is_empty() => {
+            refuse_empty_namespace(read.manifests.iter().map(|manifest| Id::of(&manifest.value)))?;
+            apply::Verb::Delete
+        }
+        Verb::Delete => apply::Verb::Delete,
         Verb::Get if places.is_empty() => return Ok(report::answer(!read.manifests.is_empty())),
         Verb::Get => {
             let all = async |client: &Client| Ok(select::all_exist(client, call, &read).await?);
             return Ok(report::answer(session.retry(all).await?));
         }
     };
-    let selected = places.is_empty().then(|| select::remember(&read.manifests));
-    match converge(session, deadline, read, &settings, context).await {
-        Ok(result) => Ok(report::success(result, call)),
-        Err(Stop::Paused(failure)) => Err(Stop::Paused(failure.with(select::KEY, selected))),
-        Err(stop) => Err(stop),
-    }
+    write(Writing::new(verb, read), call, session, deadline, context).await
+}
+
+async fn write(
+    writing: Writing,
+    call: &Call,
+    session: &mut Session<'_>,
+    deadline: &Deadline,
+    context: &Context,
+) -> Result<Value, Stop> {
+    let settings = Settings {
+        namespace: call.namespace.clone().or(call.has_empty_namespace.then(String::new)),
+        recreate: true,
+        // kubectl's --wait is only for the deletion inside a forced apply, never for readiness.
+        wait: call.verb() == Verb::Delete,
+        ..Settings::default()
+    };
+    Ok(report::success(writing.run(session, deadline, settings, context).await?, call))
 }
 
 /// The objects that a call is about: those in its files, or else those that its options select.
@@ -79,12 +105,7 @@ async fn objects(
     places: &[String],
     session: &mut Session<'_>,
     deadline: &Deadline,
-    context: &Context,
 ) -> Result<Read, Stop> {
-    // Selecting anew after a pause would chase the pods that replace the deleted ones.
-    if let Some(selected) = context.resume(select::KEY) {
-        return Ok(Read { manifests: select::recall(selected), ..Read::default() });
-    }
     if places.is_empty() {
         let selection = call.selection()?;
         let select = async |client: &Client| Ok(select::matching(client, call, &selection).await?);

@@ -10,17 +10,6 @@ use crate::client::{Client, Request};
 use crate::cluster::discovery::{self, Query, Resource};
 use crate::manifest::{Manifest, Origin, Read};
 
-/// The detail in which a paused task keeps what it has selected.
-pub const KEY: &str = "selected";
-
-pub fn remember(selected: &[Manifest]) -> Vec<Id> {
-    selected.iter().map(|manifest| Id::of(&manifest.value)).collect()
-}
-
-pub fn recall(selected: Vec<Id>) -> Vec<Manifest> {
-    selected.into_iter().map(bare).collect()
-}
-
 /// Bare manifests for the objects that `selection` matches now.
 pub async fn matching(
     client: &Client,

@@ -4,25 +4,32 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::journal::{Entry, Going, Journal};
-use crate::apply::{ChangeSet, Edit, Job, Settings, State};
+use super::Call;
+use super::checkpoint::{self, Checkpoint, Deletion};
+use crate::apply::{ChangeSet, Edit, Job, Lock, Operation, Settings, Verb};
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::{Fields, Id};
+use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::discovery::{self, Query, Resource};
+use crate::dropins::refuse_empty_namespace;
 use crate::manifest::{Manifest, Reader};
 use crate::tasks::Context;
-use crate::wait::objects::{Known, until_gone};
+use crate::wait::objects::{Awaited, JobHistory};
 
 /// How many seconds a deletion is waited for.
 const DELETION: f64 = 60.0;
+/// Time to see that an object has gone at once, however long its deletion took.
+const LEAST_WAIT: Duration = Duration::from_secs(2);
+const FORCE: &str = "use oc_obj or oc_secret with force: true";
 
 pub struct Cluster<'a> {
     pub client: &'a Client,
     pub deadline: &'a Deadline,
     pub context: &'a Context,
-    pub journal: &'a Journal,
+    pub(super) call: &'a Call<'a>,
+    pub checkpoint: &'a Checkpoint,
+    pub changes: &'a ChangeSet,
 }
 
 /// Checks objects that were made from a task's options, as a file's would be checked.
@@ -46,14 +53,14 @@ pub fn stub(id: &Id) -> Value {
     json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"namespace": id.namespace, "name": id.name}})
 }
 
-/// Settings that create what is missing, and change the rest by `revise`.
-pub fn creating(revise: fn(&Value, &Value) -> Value) -> Settings {
-    Settings { edit: Some(Edit { revise, creates: true }), ..Settings::default() }
+/// Creates what is missing, and changes the rest by `revise`.
+pub fn creating(revise: fn(&Value, &Value) -> Value) -> Verb {
+    Verb::Edit(Edit { revise, creates: true })
 }
 
-/// Settings that change by `revise` what exists, and create nothing.
-pub fn changing(revise: fn(&Value, &Value) -> Value) -> Settings {
-    Settings { edit: Some(Edit { revise, creates: false }), ..Settings::default() }
+/// Changes by `revise` what exists, and creates nothing.
+pub fn changing(revise: fn(&Value, &Value) -> Value) -> Verb {
+    Verb::Edit(Edit { revise, creates: false })
 }
 
 impl Cluster<'_> {
@@ -73,74 +80,95 @@ impl Cluster<'_> {
         if !self.context.check_mode {
             return Err(failure);
         }
-        self.journal
+        self.changes
             .warn(format!("{} Check mode assumes that an earlier task creates it.", failure.msg));
         Ok(())
     }
 
-    pub async fn write(&self, objects: Vec<Value>, settings: Settings) -> Result<(), Stop> {
-        self.apply(manifests(objects)?, settings).await
+    pub async fn write(&self, objects: Vec<Value>, verb: Verb) -> Result<(), Stop> {
+        self.apply(manifests(objects)?, verb, Settings::default()).await
     }
 
-    pub async fn apply(&self, manifests: Vec<Manifest>, settings: Settings) -> Result<(), Stop> {
-        let Context { check_mode, diff, read_only, .. } = *self.context;
-        let settings = Settings { check_mode, diff, read_only, ..settings };
-        let job = Job::new(manifests, Vec::new(), settings, ChangeSet::default());
-        let _entry = Entry(self.journal, &job.changes);
-        if job.is_empty() {
-            return Ok(Failure::gather(job.problems.clone())?);
+    pub async fn apply(
+        &self,
+        manifests: Vec<Manifest>,
+        verb: Verb,
+        settings: Settings,
+    ) -> Result<(), Stop> {
+        let name = checkpoint::digest(&manifests);
+        let mut problems = Vec::new();
+        let job = Job {
+            operations: &Operation::each(verb, manifests, &mut problems),
+            settings: &self.context.settings(Settings { how_to_recreate: FORCE, ..settings }),
+            peers: &self.context.peers,
+            progress: &self.checkpoint.progress_of(&name),
+            changes: self.changes,
+        };
+        if job.operations.is_empty() {
+            Failure::gather(problems)?;
+        } else if problems.is_empty() {
+            Box::pin(job.attempt(self.client, self.deadline)).await?;
+        } else {
+            Box::pin(job.check(self.client, self.deadline, &problems)).await??;
         }
-        Box::pin(job.attempt(self.client, self.deadline)).await
+        self.checkpoint.finish(&name);
+        Ok(())
     }
 
     /// Deletes what `find` gives and, as `oc delete` does, waits until it has gone.
     ///
-    /// A later try only waits: by then a selector would find the objects' replacements.
+    /// A later try does not look again: by then a selector would find the objects' replacements.
     pub async fn delete(
         &self,
         find: impl Future<Output = Result<Vec<Value>, Failure>>,
     ) -> Result<(), Stop> {
-        let earlier = self.journal.going.borrow().clone();
-        let going = match earlier {
-            Some(going) => going,
-            None => {
-                let identify =
-                    |object: &Value| (Id::of(object), object.text("/metadata/uid").to_owned());
-                let objects: Vec<_> = find.await?.iter().map(identify).collect();
-                let stubs = objects.iter().map(|(id, _)| stub(id)).collect();
-                self.write(stubs, Settings { state: State::Absent, ..Settings::default() }).await?;
-                Going { objects, until: self.deadline.elapsed().as_secs_f64() + DELETION }
-            }
+        let earlier = self.checkpoint.deletion.borrow().clone();
+        let mut deletion = match earlier {
+            Some(deletion) => deletion,
+            None => Deletion::of(&find.await?),
         };
-        self.journal.going.replace(Some(going.clone()));
-        if self.context.check_mode { Ok(()) } else { self.wait_until_gone(&going).await }
+        if deletion.until.is_none() {
+            let ids = deletion.objects.iter().map(|(id, _)| id);
+            if self.call.has_empty_namespace {
+                refuse_empty_namespace(ids.clone().cloned())?;
+            }
+            self.checkpoint.deletion.replace(Some(deletion.clone()));
+            self.write(ids.map(stub).collect(), Verb::Delete).await?;
+            if self.context.check_mode || deletion.objects.is_empty() {
+                return Ok(());
+            }
+            let until = self.deadline.elapsed().as_secs_f64() + DELETION;
+            deletion.until = Some(until.min(self.call.timeout.seconds));
+            self.checkpoint.deletion.replace(Some(deletion.clone()));
+            if self.context.peers.lock == Lock::Held {
+                return Err(Stop::ReleasesLock);
+            }
+        }
+        self.wait_until_gone(&deletion).await
     }
 
-    async fn wait_until_gone(&self, going: &Going) -> Result<(), Stop> {
+    async fn wait_until_gone(&self, deletion: &Deletion) -> Result<(), Stop> {
         let same_kind =
             |(one, _): &(Id, _), (other, _): &(Id, _)| one.group_kind() == other.group_kind();
-        for objects in going.objects.chunk_by(same_kind) {
+        let until =
+            Duration::try_from_secs_f64(deletion.until.unwrap_or_default()).unwrap_or_default();
+        for objects in deletion.objects.chunk_by(same_kind) {
             let first = &objects[0].0;
             let Some(resource) = self.served(&first.api_version, &first.kind).await? else {
                 continue;
             };
-            let known: Vec<Known> = objects
-                .iter()
-                .map(|(id, uid)| Known { resource: &resource, id, uid: Some(uid.clone()) })
-                .collect();
-            let left = Duration::from_secs_f64(going.until).saturating_sub(self.deadline.elapsed());
-            match tokio::time::timeout(left, until_gone(self.client, self.deadline, &known)).await {
+            let (mut going, jobs) = (Awaited::default(), JobHistory::default());
+            objects.iter().for_each(|(id, uid)| going.until_gone(&resource, id, uid));
+            let left = until.saturating_sub(self.deadline.elapsed()).max(LEAST_WAIT);
+            match tokio::time::timeout(left, going.wait(self.client, self.deadline, &jobs)).await {
                 Ok(Ok(())) => continue,
-                Ok(Err(Stop::Failed(late)))
-                    if matches!(
-                        late.cause,
-                        Cause::ObjectNotReady | Cause::NamespaceTerminating
-                    ) => {}
+                Ok(Err(Stop::Failed(late))) if late.cause == Cause::ObjectNotReady => {}
+                Ok(Err(Stop::Paused(_))) if self.deadline.elapsed() >= until => {}
                 Ok(Err(stop)) => return Err(stop),
                 Err(_) => {}
             }
             // The deletion stands, and the role's own module would not fail for a slow one.
-            self.journal.warn(format!(
+            self.changes.warn(format!(
                 "The deletion of {} has been accepted, and has not finished.",
                 resource.plural
             ));

@@ -9,11 +9,9 @@ use serde_json::{Map, Value, json};
 
 use super::Call;
 use super::args::{Args, as_text};
-use super::cluster::creating;
 use super::kinds::texts;
-use super::objects::{self, Wanted};
+use super::objects::{self, Update, Wanted};
 use super::pick::Pick;
-use super::revise;
 use crate::base::failure::{Cause, Failure};
 use crate::base::paths;
 use crate::base::retry::Stop;
@@ -101,9 +99,9 @@ pub async fn secret(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
             json!({"metadata": {"annotations": annotations}, "type": kind, "data": data}),
         )?;
         if files.is_empty() && contents.is_empty() {
-            wanted.settings = creating(revise::metadata);
+            wanted.update = Update::Metadata;
         }
-        (wanted.settings.recreate, wanted.reveals) = (force, decode);
+        (wanted.recreate, wanted.reveals) = (force, decode);
         wanted.spent =
             files.iter().filter(|_| delete_after).map(|file| as_text(&file["path"])).collect();
         Ok(wanted)

@@ -4,10 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::Call;
 use super::args::Args;
-use super::cluster::creating;
-use super::objects::{self, Wanted};
+use super::objects::{self, Update, Wanted};
 use super::pick::Pick;
-use super::revise;
 use crate::base::object::Fields;
 use crate::base::retry::Stop;
 
@@ -43,12 +41,7 @@ pub async fn service(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
     });
     // The field had left the API before 3.11, whose servers drop it.
     args.text("portalip")?;
-    let wanted = || {
-        Ok(Wanted {
-            settings: creating(revise::replace_but_address),
-            ..Wanted::one(&pick, fields)?
-        })
-    };
+    let wanted = || Ok(Wanted { update: Update::ReplaceButAddress, ..Wanted::one(&pick, fields)? });
     let mut result = objects::run(&args, call, &pick, wanted).await?;
     let results = &mut result["module_results"];
     results["clusterip"] = results.text("/results/0/spec/clusterIP").into();

@@ -2,10 +2,10 @@
 
 mod answer;
 mod args;
+mod checkpoint;
 mod cluster;
 mod data;
 mod grant;
-mod journal;
 mod kinds;
 mod label;
 mod legacy;
@@ -18,18 +18,23 @@ mod revise;
 
 use serde_json::{Value, json};
 
+use super::timeout::{OPENSHIFT, Repetition, Timeout};
 use crate::base::failure::Failure;
+use crate::base::object::remove;
 use crate::base::retry::Stop;
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::tasks::{Context, extend, options};
+use crate::wait::objects::JobHistory;
 use args::Args;
+use checkpoint::Checkpoint;
 use cluster::Cluster;
-use journal::Journal;
 
 const KUBECONFIG: &str = "/etc/origin/master/admin.kubeconfig";
 
-pub async fn run(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
+pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value, Stop> {
+    let repetition = options::<Option<Repetition>>(remove(&mut args, "/repetition").into())?;
+    let has_empty_namespace = args["namespace"] == "" && args["all_namespaces"].is_null();
     let mut args = Args::new(name, args);
     let states: &[&str] = match name {
         "oc_adm_policy_user" | "oc_adm_policy_group" => &["present", "absent"],
@@ -37,12 +42,15 @@ pub async fn run(name: &str, args: Value, context: &Context) -> Result<Value, St
         _ => &["present", "absent", "list"],
     };
     let state = args.choice("state", states)?.unwrap_or("present");
-    let kubeconfig = args.text("kubeconfig")?.unwrap_or_else(|| KUBECONFIG.to_owned());
-    let connection =
-        options(json!({"kubeconfig": kubeconfig, "timeout": args.seconds("timeout")?}))?;
+    let connection = connection_of(&mut args)?;
+    let timeout = Timeout::new(OPENSHIFT, args.seconds("timeout")?, repetition.unwrap_or_default());
     // It printed the command lines, and there are none.
     args.flag("debug")?;
-    let call = Call { state, connection, context };
+    let checkpoint: Checkpoint = context.resume()?.unwrap_or_default();
+    if context.contested {
+        checkpoint.drop_plans();
+    }
+    let call = Call { state, has_empty_namespace, connection, timeout, context, checkpoint };
     match name {
         "oc_adm_policy_group" => policy::run(args, &call, "group").await,
         "oc_adm_policy_user" => policy::run(args, &call, "user").await,
@@ -58,11 +66,24 @@ pub async fn run(name: &str, args: Value, context: &Context) -> Result<Value, St
     }
 }
 
-/// What the calls of all ten modules share.
+/// How a call of the module `name` with the options `args` reaches its cluster.
+pub fn connection(name: &str, args: Value) -> Result<Options, Failure> {
+    connection_of(&mut Args::new(name, args))
+}
+
+fn connection_of(args: &mut Args) -> Result<Options, Failure> {
+    let kubeconfig = args.text("kubeconfig")?.unwrap_or_else(|| KUBECONFIG.to_owned());
+    Ok(Options { kubeconfig: Some(kubeconfig.into()), ..Options::default() })
+}
+
+/// What the calls of all the modules share.
 struct Call<'a> {
     state: &'static str,
+    has_empty_namespace: bool,
     connection: Options,
+    timeout: Timeout,
     context: &'a Context,
+    checkpoint: Checkpoint,
 }
 
 impl Call<'_> {
@@ -73,29 +94,30 @@ impl Call<'_> {
         &self,
         attempt: impl AsyncFn(&Cluster) -> Result<Value, Stop>,
     ) -> Result<Value, Stop> {
-        let (context, deadline) = (self.context, self.context.deadline(&self.connection));
-        let journal: Journal = context.resume("journal");
-        let mut session = Session::new(&self.connection, &deadline);
+        let Self { context, checkpoint, .. } = self;
+        let (changes, deadline) = (&checkpoint.changes, &self.timeout.deadline(context.slice));
+        let mut session = Session::new(&self.connection, deadline);
         let outcome = session
             .retry(async |client| {
-                attempt(&Cluster { client, deadline: &deadline, context, journal: &journal }).await
+                attempt(&Cluster { client, deadline, context, call: self, checkpoint, changes })
+                    .await
             })
-            .await;
-        let mut report = journal.report(outcome.is_ok());
-        if matches!(outcome, Err(Stop::Paused(_))) {
-            report.insert("journal".to_owned(), json!(journal));
+            .await
+            .map_err(|stop| self.timeout.judge(stop, deadline));
+        if outcome.is_ok() {
+            changes.confirm(&context.peers);
         }
-        let outcome =
-            outcome.map(|results| json!({"module_results": results, "state": self.state}));
-        let outcome = outcome.map_err(|stop| stop.map(in_own_terms));
+        session
+            .client()
+            .iter()
+            .flat_map(|client| client.warnings())
+            .for_each(|warning| changes.warn(warning));
+        let mut report = changes.report(false);
+        report.retain(|_, value| *value != json!([]));
+        context.tell_peers(checkpoint.is_writing(), changes, &JobHistory::default());
+        let outcome = context
+            .suspend(outcome, checkpoint)
+            .map(|results| json!({"module_results": results, "state": self.state}));
         context.connected(session.target(), extend(outcome, report))
-    }
-}
-
-/// The engine's advice names `kube_apply`'s option.
-fn in_own_terms(failure: Failure) -> Failure {
-    Failure {
-        fix: failure.fix.replace("set recreate: true", "use oc_obj or oc_secret with force: true"),
-        ..failure
     }
 }

@@ -4,10 +4,8 @@ use serde_json::{Map, Value};
 
 use super::Call;
 use super::args::Args;
-use super::cluster::creating;
-use super::objects::{self, Wanted};
+use super::objects::{self, Update, Wanted};
 use super::pick::Pick;
-use super::revise;
 use crate::base::failure::Failure;
 use crate::base::paths;
 use crate::base::retry::Stop;
@@ -38,7 +36,7 @@ pub async fn run(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
             ([], Some(content)) => from_content(content, &args)?,
             _ => return Err(args.wrong("state present needs either files or content")),
         };
-        wanted.settings.recreate = force;
+        wanted.recreate = force;
         wanted.spent = if delete_after { files } else { Vec::new() };
         Ok(wanted)
     };
@@ -78,5 +76,5 @@ fn from_content(mut content: Map<String, Value>, args: &Args) -> Result<Wanted, 
             finish(reader)?
         }
     };
-    Ok(Wanted { settings: creating(revise::replace_given), ..wanted })
+    Ok(Wanted { update: Update::ReplaceGiven, ..wanted })
 }

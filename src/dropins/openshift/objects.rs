@@ -1,14 +1,16 @@
 //! The three states of a module that is about whole objects.
 
 use std::fs;
+use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::args::Args;
 use super::cluster::{Cluster, creating, manifests};
 use super::pick::Pick;
 use super::{Call, legacy, revise};
-use crate::apply::Settings;
+use crate::apply::{Settings, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::base::retry::Stop;
@@ -16,12 +18,34 @@ use crate::base::{paths, secret};
 use crate::cluster::discovery::Resource;
 use crate::manifest::Manifest;
 
+/// How an object that exists is changed. [`revise`] has the rules.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Update {
+    Replace,
+    ReplaceButAddress,
+    ReplaceGiven,
+    Metadata,
+}
+
+impl Update {
+    fn verb(self) -> Verb {
+        creating(match self {
+            Self::Replace => revise::replace,
+            Self::ReplaceButAddress => revise::replace_but_address,
+            Self::ReplaceGiven => revise::replace_given,
+            Self::Metadata => revise::metadata,
+        })
+    }
+}
+
 /// What `state: present` writes.
+#[derive(Serialize, Deserialize)]
 pub struct Wanted {
     pub manifests: Vec<Manifest>,
     /// Some top-level fields for the picked object, in place of manifests.
     pub fragment: Option<Value>,
-    pub settings: Settings,
+    pub update: Update,
+    pub recreate: bool,
     /// Whether the task asked to read the secrets of what it writes.
     pub reveals: bool,
     /// Files to delete once the objects are in place.
@@ -35,7 +59,8 @@ impl Wanted {
         Self {
             manifests,
             fragment: None,
-            settings: creating(revise::replace),
+            update: Update::Replace,
+            recreate: false,
             reveals: false,
             spent: Vec::new(),
             warnings: Vec::new(),
@@ -50,7 +75,7 @@ impl Wanted {
     }
 }
 
-/// Lists, deletes or writes. `wanted` is called only to write, as it may read files.
+/// Lists, deletes or writes. `wanted` is called only to write, and once, as it may read files.
 pub async fn run(
     args: &Args,
     call: &Call<'_>,
@@ -69,11 +94,10 @@ pub async fn run(
             .wrong(&format!("state {} needs a name that is not empty", call.state))
             .into());
     }
-    let wanted = (call.state == "present").then(wanted).transpose()?;
-    settle(call, pick, wanted).await
-}
-
-async fn settle(call: &Call<'_>, pick: &Pick, wanted: Option<Wanted>) -> Result<Value, Stop> {
+    if call.state == "present" && call.checkpoint.wanted.borrow().is_none() {
+        call.checkpoint.wanted.replace(Some(Rc::new(wanted()?)));
+    }
+    let wanted = call.checkpoint.wanted.borrow().clone();
     call.perform(async |cluster| match &wanted {
         Some(wanted) => write(cluster, pick, wanted).await,
         None if call.state == "absent" => pick.delete(cluster).await,
@@ -83,7 +107,7 @@ async fn settle(call: &Call<'_>, pick: &Pick, wanted: Option<Wanted>) -> Result<
 }
 
 async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Value, Stop> {
-    wanted.warnings.iter().for_each(|warning| cluster.journal.warn(warning));
+    wanted.warnings.iter().for_each(|warning| cluster.changes.warn(warning));
     // A kind that the manifests bear out may yet arrive, and the engine waits for it.
     let is_borne_out =
         wanted.manifests.iter().any(|manifest| is_called(&manifest.value, &pick.kind));
@@ -102,8 +126,12 @@ async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Va
         None => pick.clone(),
     };
     let predicted = own.map(|own| own.value.clone()).filter(|_| cluster.context.check_mode);
-    let settings = Settings { namespace: pick.namespace.clone(), ..wanted.settings.clone() };
-    cluster.apply(given, settings).await?;
+    let settings = Settings {
+        namespace: pick.namespace.clone(),
+        recreate: wanted.recreate,
+        ..Settings::default()
+    };
+    cluster.apply(given, wanted.update.verb(), settings).await?;
 
     if resources.is_empty() {
         resources = pick.resources(cluster, !cluster.context.check_mode).await?;
@@ -117,7 +145,7 @@ async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Va
         if file.is_file()
             && let Err(error) = fs::remove_file(file)
         {
-            cluster.journal.warn(format!("{path} could not be deleted: {error}."));
+            cluster.changes.warn(format!("{path} could not be deleted: {error}."));
         }
     }
     Ok(pick.answer(&resources, found))

@@ -59,7 +59,7 @@ impl Pick {
                 // On a ready server, a question about an unknown kind is answered and not waited out.
                 Err(failure) if strict && is_required => return Err(failure.retry_briefly()),
                 Err(failure) if failure.evidence == Evidence::ApiDown => {
-                    cluster.journal.warn(failure.msg)
+                    cluster.changes.warn(failure.msg)
                 }
                 Err(_) => {}
             }

@@ -108,7 +108,7 @@ async fn constrain(
     let id =
         Id { api_version: SECURITY.into(), kind: SCC.into(), namespace: None, name: scc.into() };
     if cluster.served(SECURITY, SCC).await?.is_none() {
-        cluster.journal.warn(format!(
+        cluster.changes.warn(format!(
             "This server has no {SCC}, so {name} needs no grant of {scc}. Nothing was done."
         ));
         return Ok(Vec::new());

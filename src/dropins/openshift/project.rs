@@ -8,7 +8,7 @@ use super::grant::{self, Grant};
 use super::pick::Pick;
 use super::revise;
 use super::{Call, answer, policy};
-use crate::apply::{Settings, State};
+use crate::apply::Verb;
 use crate::base::object::{Id, drop_nulls};
 use crate::base::retry::Stop;
 
@@ -44,9 +44,7 @@ pub async fn run(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
         "list" => Ok(pick.read(cluster).await?),
         "absent" => {
             let results = pick.delete(cluster).await?;
-            project
-                .mirror(cluster, Settings { state: State::Absent, ..Settings::default() })
-                .await?;
+            project.mirror(cluster, Verb::Delete).await?;
             Ok(results)
         }
         _ => Ok(answer::found(&pick.command("get"), vec![project.establish(cluster).await?])),
@@ -62,12 +60,12 @@ impl Project {
     }
 
     /// Does to the Project what is done to the Namespace, where the server has both.
-    async fn mirror(&self, cluster: &Cluster<'_>, settings: Settings) -> Result<(), Stop> {
+    async fn mirror(&self, cluster: &Cluster<'_>, verb: Verb) -> Result<(), Stop> {
         // Check mode would predict one change twice.
         if cluster.context.check_mode || cluster.served(PROJECTS, "Project").await?.is_none() {
             return Ok(());
         }
-        cluster.write(vec![self.object(PROJECTS, "Project")], settings).await
+        cluster.write(vec![self.object(PROJECTS, "Project")], verb).await
     }
 
     /// Creates or updates it, and returns its Namespace.
@@ -79,7 +77,7 @@ impl Project {
         }
         cluster.write(vec![namespace.clone()], creating(revise::metadata)).await?;
         self.mirror(cluster, changing(revise::metadata)).await?;
-        if cluster.journal.has_created() && !cluster.context.check_mode {
+        if cluster.changes.has_created() && !cluster.context.check_mode {
             for grant in self.grants(cluster.served(PROJECTS, "Project").await?.is_some()) {
                 policy::give(cluster, &grant).await?;
             }

@@ -104,7 +104,7 @@ async fn look(client: &Client, seen: &Seen, lines: &mut Vec<String>) {
     }
 }
 
-fn core(kind: &str, plural: &str, namespace: &str) -> Query {
+pub fn core(kind: &str, plural: &str, namespace: &str) -> Query {
     let (api_version, kind, plural) = ("v1".into(), kind.into(), plural.into());
     Query::new(
         Resource {

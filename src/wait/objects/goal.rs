@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::condition::{Condition, describe};
 use super::pods;
 use super::rules::{self, Progress};
-use crate::base::object::{Fields, Id};
+use crate::base::object::{Fields, Id, is_terminating};
 use crate::cluster::discovery::Query;
 
 /// What is wanted of an object.
@@ -63,7 +63,7 @@ impl Goal {
     /// Judges `object`, unless it does not count.
     pub fn see(&self, object: &Value) -> Option<Seen> {
         let (id, uid) = (Id::of(object), object.text("/metadata/uid"));
-        let leaving = !object.text("/metadata/deletionTimestamp").is_empty();
+        let leaving = is_terminating(object);
         let counts = match &self.members {
             Members::Named(names) => {
                 let meant = names.get(&id.name)?.as_ref();

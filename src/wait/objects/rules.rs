@@ -139,10 +139,16 @@ fn definition(object: &Value) -> Progress {
     }
 }
 
-/// Most kinds are ready by existing. Operators, by convention, report a Ready condition.
+/// Most kinds are ready by existing. Operators, by convention, report a Ready condition, or
+/// kstatus's Reconciling and Stalled.
 fn any_other(object: &Value) -> Progress {
+    let is_current =
+        |name| is_true(object, name) && find(object, name).is_some_and(|it| !is_stale(object, it));
     match find(object, "Ready") {
         _ if is_stale(object, &object["status"]) => unobserved(),
+        _ if is_current("Stalled") => Failed(describe(object, "Stalled")),
+        _ if is_current("Reconciling") => Waiting(describe(object, "Reconciling")),
+        _ if is_true(object, "Stalled") => unobserved(),
         Some(condition) if is_stale(object, condition) => unobserved(),
         Some(_) => holds(object, "Ready"),
         None => Ready,
@@ -208,6 +214,10 @@ apiextensions.k8s.io/v1 CustomResourceDefinition | status: {} | Waiting("it has 
 apiextensions.k8s.io/v1 CustomResourceDefinition | status: {conditions: [{type: NamesAccepted, status: "False"}]} | Failed
 apiregistration.k8s.io/v1 APIService | status: {conditions: [{type: Available, status: "True"}]} | Ready
 ex.test/v1 Job | spec: {} | Ready
+ex.test/v1 Foo | status: {conditions: [{type: Stalled, status: "True"}, {type: Ready, status: "True"}]} | Failed("Stalled is True
+ex.test/v1 Foo | status: {conditions: [{type: Stalled, status: "True", observedGeneration: 1}]} | Waiting("its controller
+ex.test/v1 Foo | status: {conditions: [{type: Stalled, status: "False"}]} | Ready
+ex.test/v1 Foo | status: {conditions: [{type: Reconciling, status: "True"}]} | Waiting("Reconciling
 ex.test/v1 Foo | status: {conditions: [{type: Ready, status: "False"}]} | Waiting
 ex.test/v1 Foo | status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]} | Waiting"#;
 

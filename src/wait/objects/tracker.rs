@@ -5,20 +5,23 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::ended::Jobs;
 use super::goal::{Goal, Members, Seen, Sightings, Until};
+use super::job_history::JobHistory;
 use super::rules::Progress;
+use super::watch::{Event, Watch};
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::{Fields, Id};
-use crate::client::{Client, MOST_REPLY_BYTES, Request};
+use crate::base::object::Id;
+use crate::client::{Client, Request};
 use crate::cluster::discovery;
 use crate::cluster::discovery::Resource;
-use crate::yaml::json;
 
 /// The rest before looking again where a watch is not to be had, or has ended.
 const REST: Duration = Duration::from_millis(200);
 
-pub struct Tracker {
+pub struct Tracker<'a> {
     pub goal: Goal,
+    jobs: Option<Jobs<'a>>,
     sightings: RefCell<Sightings>,
     /// How many of the sightings are ready, and how many have lost the goal.
     tally: Cell<(usize, usize)>,
@@ -28,10 +31,10 @@ pub struct Tracker {
     get_only: Cell<bool>,
 }
 
-impl Tracker {
-    pub fn new(goal: Goal) -> Self {
+impl<'a> Tracker<'a> {
+    pub fn new(goal: Goal, history: &'a JobHistory) -> Self {
         let (sightings, tally, version, get_only) = Default::default();
-        Self { goal, sightings, tally, version, get_only }
+        Self { jobs: Jobs::of(&goal, history), goal, sightings, tally, version, get_only }
     }
 
     pub fn count(&self) -> usize {
@@ -52,18 +55,16 @@ impl Tracker {
 
     /// Reads the objects as they are now.
     pub async fn survey(&self, client: &Client) -> Result<(), Failure> {
-        // A finished Job stays finished, though ttlSecondsAfterFinished may remove it at once.
-        let Goal { query, members, until } = &self.goal;
-        let is_job = (query.resource.group(), query.resource.kind.as_str()) == ("batch", "Job");
-        if is_job && matches!(members, Members::Named(_)) && *until != Until::Gone && self.holds() {
-            return Ok(());
-        }
-        let (found, version) = match self.read(client).await {
+        let (mut found, version) = match self.read(client).await {
             Err(_) if self.goal.until == Until::Gone && self.kind_is_gone(client).await => {
                 (Vec::new(), None)
             }
             outcome => outcome?,
         };
+        if let Some(jobs) = &self.jobs {
+            let ended = jobs.recall(client, &self.goal, &found, version.as_deref()).await?;
+            found.extend(ended);
+        }
         self.sightings.take();
         self.tally.take();
         self.version.replace(version);
@@ -87,7 +88,7 @@ impl Tracker {
             _ => None,
         };
         if !self.get_only.get() {
-            match query.list(client, |object| self.goal.see(&object)).await {
+            match query.list(client, |object| self.see(&object)).await {
                 Err(failure) if failure.cause == Cause::Forbidden && names.is_some() => {
                     self.get_only.set(true)
                 }
@@ -98,7 +99,7 @@ impl Tracker {
         for name in names.into_iter().flat_map(|names| names.keys()) {
             // A starting server forbids everything, so a refused `get` says nothing about `list`.
             let object = query.get(client, name).await.inspect_err(|_| self.get_only.set(false))?;
-            found.extend(object.and_then(|object| self.goal.see(&object)));
+            found.extend(object.and_then(|object| self.see(&object)));
         }
         Ok((found, None))
     }
@@ -116,37 +117,27 @@ impl Tracker {
     /// `Some` once the goal is met or lost.
     async fn watch(&self, client: &Client) -> Option<()> {
         let version = self.version.take()?;
-        let request =
-            self.goal.query.request().query("watch", "true").query("resourceVersion", version);
-        let answer =
-            client.open(&request).await.ok().filter(|answer| answer.status().is_success())?;
-        let (mut body, mut line) = (answer.into_body(), Vec::new());
-        while line.len() < MOST_REPLY_BYTES {
-            let chunk = client.chunk(&mut body).await.ok()??;
-            for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
-                line.extend_from_slice(piece);
-                if piece.ends_with(b"\n") {
-                    self.hear(&json::from_slice(&std::mem::take(&mut line)).ok()?)?;
-                    if self.holds() || self.is_lost() {
-                        return Some(());
-                    }
-                }
-            }
+        let mut watch = Watch::open(client, self.goal.query.request(), &version).await.ok()?;
+        while !self.holds() && !self.is_lost() {
+            let (seen, object) = match watch.next().await.ok()? {
+                Event::Written(object) => (self.see(&object), object),
+                Event::Deleted(object) => (
+                    self.jobs.as_ref().and_then(|jobs| jobs.see_leave(&self.goal, &object)),
+                    object,
+                ),
+                Event::Refused | Event::End => return None,
+            };
+            let id = Id::of(&object);
+            self.record((id.namespace, id.name), seen);
         }
-        None
+        Some(())
     }
 
-    /// `None` for an event that ends the watch, such as "too old resource version".
-    fn hear(&self, event: &Value) -> Option<()> {
-        let object = &event["object"];
-        let id = Id::of(object);
-        let seen = match event.text("/type") {
-            "ADDED" | "MODIFIED" => self.goal.see(object),
-            "DELETED" => None,
-            _ => return None,
-        };
-        self.record((id.namespace, id.name), seen);
-        Some(())
+    fn see(&self, object: &Value) -> Option<Seen> {
+        match &self.jobs {
+            Some(jobs) => jobs.see(&self.goal, object),
+            None => self.goal.see(object),
+        }
     }
 
     /// Keeps the tally as it goes, so that an event costs the same among 10 objects or 10,000.

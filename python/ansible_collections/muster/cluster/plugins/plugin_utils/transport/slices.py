@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from typing import Any, NamedTuple
@@ -23,6 +24,9 @@ class Reply(NamedTuple):
     paused: bool = False
     needs_lock: bool = False
     unreached: bool = False  # No working API server could be reached from this host.
+    checkpoint: str | None = None
+    writing: bool = False
+    note: Any = None
 
     @property
     def final(self) -> bool:
@@ -40,7 +44,8 @@ class Slices:
         self._no_log = no_log
         self._started = self._shown_at = time.monotonic()
         self._shown: list[str | None] | None = None
-        self._so_far: Result = {}
+        self._key = os.urandom(32).hex()
+        self._checkpoint: str | None = None
 
     @property
     def elapsed(self) -> float:
@@ -55,7 +60,8 @@ class Slices:
                 "shown": self._shown,
             },
             "read_only": read_only,
-            "so_far": self._so_far,
+            "key": self._key,
+            "checkpoint": self._checkpoint,
         }
         returned = threading.Event()
         threading.Thread(target=self._break_silence, args=[returned], daemon=True).start()
@@ -64,8 +70,8 @@ class Slices:
         finally:
             returned.set()
         reply = Reply(result, **result.pop("muster_slice", {}))
-        if reply.paused:
-            self._so_far = result
+        self._checkpoint = reply.checkpoint or self._checkpoint
+        if reply.paused and "cause" in result:
             self._show(result)
         return reply
 

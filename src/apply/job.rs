@@ -1,0 +1,86 @@
+//! A task's operations, how to carry them out, and how far they have come.
+
+use serde::Deserialize;
+
+use super::{ChangeSet, MANAGER, Operation, Peers, Progress, engine};
+use crate::base::failure::Failure;
+use crate::base::retry::{Deadline, Stop};
+use crate::client::Client;
+
+/// What holds for all the operations of a job.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// The namespace of objects that name none, if not the context's.
+    pub namespace: Option<String>,
+    /// Wait until the objects are ready, or gone.
+    pub wait: bool,
+    /// Replace an object whose immutable field differs.
+    pub recreate: bool,
+    /// Take over fields that another manager has set to something else.
+    pub force_conflicts: bool,
+    /// The name under which the written fields are owned.
+    pub field_manager: String,
+    /// The objects were rendered from a `kube_create` line, and not read from manifests.
+    #[serde(skip)]
+    pub from_line: bool,
+    /// How a user of this module asks for `recreate`, as a fix should say it.
+    #[serde(skip)]
+    pub how_to_recreate: &'static str,
+    /// Check and predict, and write nothing.
+    #[serde(skip)]
+    pub check_mode: bool,
+    /// Record each change's before and after.
+    #[serde(skip)]
+    pub diff: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            wait: false,
+            recreate: false,
+            force_conflicts: true,
+            field_manager: MANAGER.to_owned(),
+            from_line: false,
+            how_to_recreate: "set recreate: true",
+            check_mode: false,
+            diff: false,
+        }
+    }
+}
+
+/// Operations that are checked together before any is carried out.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// What to do.
+    pub operations: &'a [Operation],
+    /// How to do it.
+    pub settings: &'a Settings,
+    /// The other hosts that make the same call.
+    pub peers: &'a Peers,
+    /// How far the job has come, over all tries and pauses.
+    pub progress: &'a Progress,
+    /// What the task has changed, in this job and in any before it.
+    pub changes: &'a ChangeSet,
+}
+
+impl Job<'_> {
+    /// Tries once to do all that is left. It can be dropped at any point and tried again.
+    pub async fn attempt(self, client: &Client, deadline: &Deadline) -> Result<(), Stop> {
+        engine::run(self, client, deadline).await
+    }
+
+    /// One failure for the `known` problems and all that the server finds. Writes nothing.
+    ///
+    /// The outer failure is trouble with the server itself.
+    pub async fn check(
+        self,
+        client: &Client,
+        deadline: &Deadline,
+        known: &[Failure],
+    ) -> Result<Result<(), Failure>, Failure> {
+        engine::check(self, client, deadline, known).await
+    }
+}

@@ -1,0 +1,59 @@
+//! What a host knows of the other hosts that make the same call on the same cluster.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ChangeSet;
+use crate::base::object::Key;
+use crate::wait::objects::JobHistory;
+
+/// Where this host stands with the controller's write lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Lock {
+    /// No other host is at work.
+    #[default]
+    Unneeded,
+    /// This host has it, and gives it up before it waits.
+    Held,
+    /// This host must ask for it before it writes.
+    Lacking,
+}
+
+/// What a host tells the others about its work. It holds no secret.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    written: BTreeSet<Key>,
+    jobs: JobHistory,
+}
+
+/// The lock, and the others' notes.
+#[derive(Debug, Default)]
+pub struct Peers {
+    /// Whether this host may write.
+    pub lock: Lock,
+    /// The latest of each other host.
+    pub notes: Vec<Note>,
+}
+
+impl Peers {
+    /// This host's own note, if it has anything to tell.
+    pub fn note(&self, changes: &ChangeSet, jobs: &JobHistory) -> Option<Note> {
+        // Only a host that runs at the same time can have a write of its own in doubt.
+        let written = if self.lock == Lock::Unneeded { BTreeSet::new() } else { changes.written() };
+        (!written.is_empty() || !jobs.is_empty()).then(|| Note { written, jobs: jobs.clone() })
+    }
+
+    /// Whether another host has written this object.
+    pub(super) fn wrote(&self, key: &Key) -> bool {
+        self.notes.iter().any(|note| note.written.contains(key))
+    }
+
+    /// The last that another host saw of this Job, if it is one that deletes itself when it ends.
+    pub(super) fn self_deleting_job(&self, key: &Key) -> Option<Value> {
+        let seen = self.notes.iter().filter_map(|note| note.jobs.last(key));
+        seen.filter(JobHistory::deletes_itself).max_by_key(JobHistory::has_ended)
+    }
+}

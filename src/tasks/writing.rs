@@ -1,0 +1,95 @@
+//! What the modules that write manifests share: one job, from its input to the task's result.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Context, extend};
+use crate::apply::{ChangeSet, Job, Operation, Progress, Settings, Verb};
+use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::retry::{Deadline, Stop};
+use crate::cluster::Session;
+use crate::manifest::Read;
+
+/// A writing task's checkpoint. It holds the input, so that is read once however often it pauses.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Writing {
+    operations: Vec<Operation>,
+    /// Faults of the input. A task that has one writes nothing, and does not pause.
+    #[serde(skip)]
+    problems: Vec<Failure>,
+    progress: Progress,
+    changes: ChangeSet,
+}
+
+impl Writing {
+    /// The task that does `verb` to all that was read.
+    pub fn new(verb: Verb, Read { manifests, mut problems, warnings }: Read) -> Self {
+        let operations = Operation::each(verb, manifests, &mut problems);
+        let writing = Self { operations, problems, ..Self::default() };
+        warnings.into_iter().for_each(|warning| writing.changes.warn(warning));
+        writing
+    }
+
+    /// The task as its last slice left it.
+    pub fn resume(context: &Context) -> Result<Option<Self>, Failure> {
+        let writing: Option<Self> = context.resume()?;
+        if let Some(writing) = writing.as_ref().filter(|_| context.contested) {
+            writing.progress.drop_plans();
+        }
+        Ok(writing)
+    }
+
+    /// Goes on until the task is done or has to pause, and gives its result.
+    pub async fn run(
+        mut self,
+        session: &mut Session<'_>,
+        deadline: &Deadline,
+        settings: Settings,
+        context: &Context,
+    ) -> Result<Value, Stop> {
+        let job = Job {
+            operations: &self.operations,
+            settings: &context.settings(settings),
+            peers: &context.peers,
+            progress: &self.progress,
+            changes: &self.changes,
+        };
+        let outcome = match Failure::gather(self.problems.clone()) {
+            Ok(()) if self.operations.is_empty() && !self.progress.is_written() => Ok(()),
+            Ok(()) => session.retry(async |client| job.attempt(client, deadline).await).await,
+            Err(known) => {
+                Err(self.objections(job, session, deadline).await.unwrap_or(known).into())
+            }
+        };
+        session
+            .client()
+            .iter()
+            .flat_map(|client| client.warnings())
+            .for_each(|warning| self.changes.warn(warning));
+        let report = self.changes.report(outcome.is_ok());
+        let is_writing = self.progress.is_writing() && self.changes.changed();
+        context.tell_peers(is_writing, &self.changes, &self.progress.jobs);
+        if self.progress.is_written() {
+            self.operations.clear();
+        }
+        let outcome = context.suspend(outcome, &self).map(|()| json!({}));
+        context.connected(session.target(), extend(outcome, report))
+    }
+
+    /// The faults of the input with what a server has against the rest, if one is there now.
+    async fn objections(
+        &self,
+        job: Job<'_>,
+        session: &mut Session<'_>,
+        deadline: &Deadline,
+    ) -> Option<Failure> {
+        let is_too_large = self.problems.iter().any(|problem| problem.cause == Cause::TooLarge);
+        if is_too_large || self.operations.is_empty() {
+            return None;
+        }
+        session.reach(Stage::Ready).await.ok()?;
+        let checked =
+            session.retry(async |client| Ok(job.check(client, deadline, &self.problems).await));
+        checked.await.ok()?.ok()?.err()
+    }
+}
