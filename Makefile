@@ -6,7 +6,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
-.PHONY: bench build check-dist demo dist format lint pytest test .venv
+.PHONY: bench build check-dist demo dist format lint pytest quick test .venv
 
 build:
 	cargo build
@@ -14,6 +14,10 @@ build:
 
 demo: build .venv
 	@$(BIN)/python -m lab.demo
+
+quick: lint build
+	cargo test
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile @tests/quick.txt
 
 test: lint build
 	cargo test
@@ -44,7 +48,7 @@ dist: .venv
 	$(BIN)/python -m release.dist --profile=$(PROFILE)
 
 check-dist: dist
-	$(BIN)/pytest tests/packaging/test_release.py
+	$(BIN)/pytest tests/packaging
 
 .venv:
 	@tools=$$($(PYTHON) -m lab.cache dev) && ln -sfn "$$tools" $@

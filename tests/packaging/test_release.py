@@ -1,4 +1,4 @@
-"""The artefacts in dist/. `make check-dist` builds them and runs this file."""
+"""The artefacts in dist/. `make check-dist` builds them and runs this folder."""
 
 import os
 import subprocess
