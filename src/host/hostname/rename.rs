@@ -4,11 +4,11 @@ use std::fs::File;
 use std::time::Duration;
 
 use super::files::{self, Edit};
-use super::hosts_file::HostsFile;
+use super::hosts_file::{Facts, HostsFile};
 use super::system::{self, Systemd, running_name};
 use super::{Kubelets, cloud_init, joined, lasting};
 use crate::base::failure::{Cause, Failure};
-use crate::host::names;
+use crate::host::{names, resolver};
 
 const HOSTS: &str = "/etc/hosts";
 
@@ -37,12 +37,19 @@ impl Rename {
     pub async fn plan(to: &str) -> Result<Self, Failure> {
         let from = running_name();
         let (mut edits, lasting) = lasting::plan(to)?;
+        let mut warnings = cloud_init::overruled();
         // An address needs no line to be found.
         if !names::is_address(to) {
             let before = files::read(HOSTS)?;
             let mut hosts = HostsFile::parse(before.as_deref().unwrap_or_default());
-            for old in std::iter::once(&from).chain(&lasting) {
-                hosts.rename(old, to, system::is_local);
+            let facts =
+                Facts { is_local: system::is_local, search: &resolver::Config::system().search };
+            let former = || std::iter::once(&from).chain(&lasting);
+            former().for_each(|old| hosts.rename(old, to, &facts));
+            for doubt in former().flat_map(|old| hosts.doubts(old, to, &facts)) {
+                if !warnings.contains(&doubt) {
+                    warnings.push(doubt);
+                }
             }
             // A loopback line would hide the real address that DNS has.
             if !hosts.has(to) && system::resolve(to).await.is_empty() {
@@ -51,7 +58,7 @@ impl Rename {
             edits.extend(Edit::new(HOSTS, before, hosts.bytes()));
         }
         edits.extend(cloud_init::plan()?);
-        Ok(Self { from, to: to.to_owned(), edits, warnings: cloud_init::overruled(), lasting })
+        Ok(Self { from, to: to.to_owned(), edits, warnings, lasting })
     }
 
     /// Whether there is anything to do.

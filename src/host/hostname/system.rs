@@ -19,6 +19,14 @@ pub fn running_name() -> String {
 
 /// Whether `address` is one of this host's.
 pub fn is_local(address: IpAddr) -> bool {
+    let address = address.to_canonical();
+    // A link-local address has no route without its interface.
+    if let IpAddr::V6(address) = address
+        && address.is_unicast_link_local()
+    {
+        let listed = fs::read_to_string("/proc/net/if_inet6").unwrap_or_default();
+        return listed.contains(&format!("{:032x} ", address.to_bits()));
+    }
     // The route to one's own address starts from it. Unlike binding, this is not fooled by the
     // ip_nonlocal_bind that balancers set, and connecting a UDP socket sends nothing.
     let any = if address.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" };

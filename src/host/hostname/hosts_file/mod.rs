@@ -7,6 +7,19 @@ use crate::host::names::{self, is_localhost, short};
 /// Debian's address for a host's own name. It is loopback everywhere.
 const OWN: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 1, 1));
 
+/// Domains that installers make up for hosts.
+const LOCAL_DOMAINS: [&str; 3] = ["localdomain", "local", "cluster.local"];
+/// Domains that no host is in, although a mirror may put such a name first on its line.
+const MIRRORED_DOMAINS: [&str; 5] = ["k8s.io", "docker.io", "gcr.io", "quay.io", "redhat.io"];
+
+/// What the host knows of itself, apart from the file.
+pub struct Facts<'a> {
+    /// Whether an address is loopback or on one of its interfaces.
+    pub is_local: fn(IpAddr) -> bool,
+    /// Its resolver's search domains.
+    pub search: &'a [String],
+}
+
 /// A hosts file, line by line.
 pub struct HostsFile(Vec<Line>);
 
@@ -20,6 +33,17 @@ struct Line {
 
 fn same(a: &str, b: &str) -> bool {
     a.trim_end_matches('.').eq_ignore_ascii_case(b.trim_end_matches('.'))
+}
+
+/// What follows the first label of a name.
+fn domain(name: &str) -> Option<&str> {
+    let (_, domain) = name.trim_end_matches('.').split_once('.')?;
+    (!names::is_address(name)).then_some(domain)
+}
+
+/// Whether there is a rename to make, from a name that is this host's alone.
+fn is_rename(old: &str, new: &str) -> bool {
+    old != new && !old.is_empty() && !is_localhost(old)
 }
 
 impl Line {
@@ -48,14 +72,27 @@ impl Line {
         self.address.is_some() && self.names.iter().any(|(_, name)| same(name, wanted))
     }
 
-    /// Puts `new` for `old` in its short and its dotted spellings.
-    fn rename(&mut self, old: &str, new: &str) {
-        if !self.names.iter().any(|(_, name)| same(short(name), short(old))) {
+    /// The names whose first label is that of `old`.
+    fn namesakes(&self, old: &str) -> impl Iterator<Item = &str> {
+        let names = self.names.iter().map(|(_, name)| name.as_str());
+        names.filter(move |name| same(short(name), short(old)))
+    }
+
+    /// The domain that the line puts `host` in, if it has hosts(5)'s form `ADDRESS FQDN HOST`.
+    fn domain_of(&self, host: &str) -> Option<&str> {
+        let (_, first) = self.names.first().filter(|(_, first)| same(short(first), host))?;
+        let is_mirrored = |domain: &&str| MIRRORED_DOMAINS.iter().any(|it| same(it, domain));
+        domain(first).filter(|domain| self.has(host) && !is_mirrored(domain))
+    }
+
+    /// Puts `new` for each name that `is_old`, in its short or its dotted spelling.
+    fn rename(&mut self, is_old: impl Fn(&str) -> bool, new: &str) {
+        if !self.names.iter().any(|(_, name)| is_old(name)) {
             return;
         }
         let (mut first, mut kept) = (None, Vec::<(String, String)>::new());
         for (space, name) in std::mem::take(&mut self.names) {
-            let ours = same(short(&name), short(old));
+            let ours = is_old(&name);
             let name = match name.trim_end_matches('.').split_once('.') {
                 _ if !ours => name,
                 None => short(new).to_owned(),
@@ -107,37 +144,54 @@ impl HostsFile {
         self.0.iter().any(|line| line.has(name))
     }
 
-    /// Puts `new` for `old` on the host's own lines.
-    pub fn rename(&mut self, old: &str, new: &str, is_local: impl Fn(IpAddr) -> bool) {
-        if old == new || old.is_empty() || is_localhost(old) {
+    /// Puts `new` for `old` wherever both the line and the name are certainly this host's.
+    ///
+    /// An address that no interface has may be ours behind NAT, or that of the machine from which
+    /// this one was cloned. Nothing here tells which, so its line stays.
+    pub fn rename(&mut self, old: &str, new: &str, facts: &Facts) {
+        if !is_rename(old, new) {
             return;
         }
-        // An address that no interface has may be ours behind NAT, or that of the machine from
-        // which this one was cloned. It is not ours if a better line says where we are.
-        let placed = |line: &Line| {
-            line.address
-                .filter(|address| !address.is_loopback())
-                .filter(|address| if line.has(old) { is_local(*address) } else { line.has(new) })
+        let is_own = |line: &Line| line.address.is_some_and(facts.is_local);
+        let lines =
+            self.0.iter().filter(|line| line.namesakes(old).next().is_some() && is_own(line));
+        let domains: Vec<String> = (lines.filter_map(|line| line.domain_of(old)))
+            .chain([old, new].into_iter().filter_map(domain))
+            .chain(facts.search.iter().map(String::as_str))
+            .chain(LOCAL_DOMAINS)
+            .map(String::from)
+            .collect();
+        // A name in any other domain only begins alike, as registry.k8s.io does on `registry`.
+        let is_old = |name: &str| {
+            same(short(name), short(old))
+                && domain(name).is_none_or(|domain| domains.iter().any(|own| same(own, domain)))
         };
-        let mut placed: Vec<IpAddr> = self.0.iter().filter_map(placed).collect();
         for line in &mut self.0 {
-            let Some(address) = line.address.filter(|address| !address.is_unspecified()) else {
-                continue;
-            };
-            let own = if address == OWN || (line.has(short(old)) && is_local(address)) {
-                true
-            } else if line.has(old) && !is_local(address) {
-                let family = |other: &IpAddr| other.is_ipv4() == address.is_ipv4();
-                let own = placed.contains(&address) || !placed.iter().any(family);
-                placed.extend(own.then_some(address));
-                own
-            } else {
-                line.has(old)
-            };
-            if own {
-                line.rename(old, new);
+            if line.namesakes(old).next().is_some() && is_own(line) {
+                line.rename(is_old, new);
             }
         }
+    }
+
+    /// A warning for each line on which [`Self::rename`] left what may be the old name.
+    pub fn doubts(&self, old: &str, new: &str, facts: &Facts) -> Vec<String> {
+        let doubt = |(line, number): (&Line, usize)| {
+            let address = line.address.filter(|address| !address.is_unspecified())?;
+            let mut left = line.namesakes(old).filter(|name| !same(short(name), short(new)));
+            let first = left.next()?;
+            let why = if (facts.is_local)(address) {
+                "that name is not in a domain known to be this host's".to_owned()
+            } else if line.has(old) || line.has(short(old)) {
+                format!("this host does not have {address}, which may be another machine's")
+            } else {
+                return None;
+            };
+            Some(format!(
+                "Line {number} of /etc/hosts keeps {first}, because {why}. If it does mean this host, \
+                 change the line by hand."
+            ))
+        };
+        self.0.iter().zip(1..).filter(|_| is_rename(old, new)).filter_map(doubt).collect()
     }
 
     /// Gives `name` a loopback address.

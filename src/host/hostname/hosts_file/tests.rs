@@ -1,9 +1,13 @@
 use super::*;
 
-/// The file after a rename, on a host whose address is 192.0.2.1.
+fn is_local(address: IpAddr) -> bool {
+    address.is_loopback() || matches!(&*address.to_string(), "192.0.2.1" | "2001:db8::1")
+}
+
+/// The file after a rename, on a host that has 192.0.2.1 and 2001:db8::1 and searches `corp`.
 fn renamed(text: &[u8], old: &str, new: &str) -> Vec<u8> {
     let mut file = HostsFile::parse(text);
-    file.rename(old, new, |address| address.is_loopback() || address.to_string() == "192.0.2.1");
+    file.rename(old, new, &Facts { is_local, search: &["corp".to_owned()] });
     if !file.has(new) {
         file.add(new);
     }
@@ -32,9 +36,41 @@ fn the_short_and_the_dotted_name_change_together() {
     assert_renamed("a_1", "a-1", "127.0.1.1 a_1 a-1\n", "127.0.1.1 a-1\n");
 }
 
+fn doubts(text: &str, old: &str, new: &str) -> Vec<String> {
+    let after = HostsFile::parse(&renamed(text.as_bytes(), old, new));
+    after.doubts(old, new, &Facts { is_local, search: &[] })
+}
+
 #[test]
-fn an_address_behind_nat_is_ours_but_the_original_of_a_clone_is_not() {
-    assert_renamed("a", "b", "203.0.113.1 a\n203.0.113.2 a\n", "203.0.113.1 b\n203.0.113.2 a\n");
+fn a_name_that_only_begins_with_the_old_one_stays_and_is_pointed_out() {
+    for (before, after) in [
+        ("127.0.1.1 registry registry.k8s.io\n", "127.0.1.1 b registry.k8s.io\n"),
+        ("127.0.1.1 registry.k8s.io registry\n", "127.0.1.1 registry.k8s.io b\n"),
+        ("127.0.1.1 registry.example.org\n", "127.0.1.1 b registry.example.org\n"),
+        ("::1 localhost registry.example.org registry\n", "::1 localhost registry.example.org b\n"),
+        ("192.0.2.1 registry.lab registry registry.org\n", "192.0.2.1 b.lab b registry.org\n"),
+    ] {
+        assert_renamed("registry", "b", before, after);
+        assert_eq!(doubts(before, "registry", "b").len(), 1, "{before}");
+    }
+    assert_renamed("a.lab", "b.lab", "192.0.2.1 a.other a.lab\n", "192.0.2.1 a.other b.lab\n");
+}
+
+#[test]
+fn a_name_in_one_of_the_hosts_domains_is_the_hosts_wherever_it_stands() {
+    let before = "2001:db8::1 a.lab\n192.0.2.1 a.lab a a.corp a.cluster.local\n0.0.0.0 a\n";
+    let after = "2001:db8::1 b.lab b\n192.0.2.1 b.lab b b.corp b.cluster.local\n0.0.0.0 a\n";
+    assert_renamed("a", "b", before, after);
+    assert_eq!(doubts(before, "a", "b"), [""; 0]);
+}
+
+#[test]
+fn a_line_with_an_address_that_the_host_lacks_stays_and_is_pointed_out() {
+    let others = "203.0.113.1 a\n2001:db8::9 a.lab a\n203.0.113.2 a.other\n";
+    assert_renamed("a", "b", others, &format!("{others}127.0.1.1 b\n"));
+    let doubts = doubts(others, "a", "b");
+    assert_eq!(doubts.len(), 2);
+    assert!(doubts[1].starts_with("Line 2 of /etc/hosts keeps a.lab"), "{doubts:?}");
     let cluster = "192.0.2.9 a\n192.0.2.1 b\n192.0.2.7 a.other\n";
     assert_renamed(
         "a",
@@ -76,7 +112,8 @@ fn whatever_the_file_holds_only_lines_with_the_hosts_name_change() {
             assert_eq!((&was.head, &was.tail), (&is.head, &is.tail));
             let others = was.names.iter().filter(|(_, name)| !same(short(name), "old"));
             assert!(others.clone().all(|(_, name)| is.names.iter().any(|(_, k)| same(k, name))));
-            if others.count() == was.names.len() && was.address != Some(OWN) {
+            let is_foreign = !was.address.is_some_and(is_local);
+            if is_foreign || (others.count() == was.names.len() && was.address != Some(OWN)) {
                 assert_eq!(was.names, is.names);
             }
         }
