@@ -16,6 +16,14 @@ from lab.controller import Ansible
 from lab.host import Host
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_ambient_cluster():
+    """Keeps tests that name no cluster from the one that AWX or a Pod would lead them to."""
+    for name in list(os.environ):
+        if name.startswith(("K8S_AUTH_", "KUBERNETES_SERVICE_")):
+            del os.environ[name]
+
+
 @pytest.fixture(scope="session")
 def clusters(tmp_path_factory):
     """`clusters(version)` is the session's control plane of that release. Do not break it."""

@@ -84,9 +84,11 @@ fn moved_to(server: &Url, mut target: Target) -> Target {
 }
 
 /// Whether `options` say anything about an API server, rather than leave it to the defaults.
+///
+/// `KUBECONFIG`, `K8S_AUTH_*` and a Pod's account are defaults: they are there for a whole play.
 pub fn names_a_cluster(options: &Options) -> bool {
     let texts = [&options.context, &options.server, &options.ca_cert, &options.tls_server_name];
-    options.kubeconfig.as_ref().is_some_and(|given| given != "")
+    options.has_kubeconfig()
         || options.has_credentials()
         || texts.iter().any(|text| !text.is_empty())
 }

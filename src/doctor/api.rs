@@ -1,5 +1,6 @@
 //! Every stage of the API, tried once.
 
+use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, SystemTime};
 
@@ -11,12 +12,12 @@ use url::Url;
 use super::finding::{Area, Section, Severity};
 use super::flags::Flags;
 use super::{TIMEOUT, extensions, layout};
-use crate::base::failure::{Cause, Failure, Retry, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::client::diagnosis::network;
 use crate::cluster::{Peer, Session, names_a_cluster};
-use crate::kubeconfig::{Options, Target, default_paths, parse_server};
+use crate::kubeconfig::{self, Options, Target, default_paths, parse_server};
 use crate::wait::{Check, Goal};
 
 /// How many connections are made. A balancer spreads them, and so shows a bad back end.
@@ -40,8 +41,7 @@ impl Way {
             Options { timeout: TIMEOUT, ..options }.resolve(SystemTime::now()).await
         };
         let lacking = |severity, failure| Section::new(Area::Api, "").with(severity, [failure]);
-        let from_environment = std::env::var_os("KUBECONFIG").is_some_and(|list| !list.is_empty());
-        if names_a_cluster(connection) || from_environment {
+        if names_a_cluster(connection) || kubeconfig::is_in_environment() {
             let target =
                 resolve(connection.clone()).await.map_err(|f| lacking(Severity::Error, f))?;
             return Ok(Self { target, is_borrowed: false, own_server: None });
@@ -58,7 +58,7 @@ impl Way {
                 target,
             }),
             Err(failure) => {
-                let is_closed = failure.msg.contains("Permission denied");
+                let is_closed = failure.evidence == Evidence::Io(ErrorKind::PermissionDenied);
                 let is_unneeded = found.is_none()
                     && failure.retry == Retry::UntilDeadline
                     && has_other_work

@@ -6,38 +6,7 @@ use super::file::{Defined, User};
 use super::{Options, given};
 use crate::base::failure::Failure;
 use crate::base::secret::Secret;
-use crate::pki::Material;
-
-/// A client certificate and its key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    /// The certificate, then any chain.
-    pub certificate: Material,
-    /// The private key.
-    pub key: Material,
-}
-
-impl Identity {
-    /// Pairs a certificate with its key. One without the other is an error.
-    pub fn pair(
-        certificate: Option<Material>,
-        key: Option<Material>,
-    ) -> Result<Option<Self>, Failure> {
-        let fix = "Give both a client certificate and its key.";
-        match (certificate, key) {
-            (Some(certificate), Some(key)) => Ok(Some(Self { certificate, key })),
-            (None, None) => Ok(None),
-            (Some(lone), None) => Err(Failure::kubeconfig(
-                format!("The client certificate from {} has no key.", lone.source),
-                fix,
-            )),
-            (None, Some(lone)) => Err(Failure::kubeconfig(
-                format!("The client key from {} has no certificate.", lone.source),
-                fix,
-            )),
-        }
-    }
-}
+use crate::pki::{Identity, Material};
 
 /// Who to act as, instead of the user that the credentials prove.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -73,15 +42,22 @@ impl Credentials {
         self.identity.is_none() && self.token.is_none() && self.basic.is_none()
     }
 
-    /// Those in the task's options.
+    /// Those in the task's options, or in the variables that filled them.
     pub(super) fn from_options(options: &Options) -> Result<Self, Failure> {
+        let Options { environment, client_cert, client_key, token, .. } = options;
+        let basic = environment.basic();
         Ok(Self {
             identity: Identity::pair(
-                Material::from_option("client_cert", &options.client_cert)?,
-                Material::from_option("client_key", options.client_key.expose())?,
+                Material::given(environment.source("client_cert"), client_cert)?,
+                Material::given(environment.source("client_key"), client_key.expose())?,
             )?,
-            token: given(options.token.expose().trim()).map(Secret::from),
-            token_source: Some("the token option".to_owned()),
+            token: given(token.expose().trim()).map(Secret::from),
+            token_source: Some(environment.source(if basic.is_some() {
+                "password"
+            } else {
+                "token"
+            })),
+            basic,
             ..Self::default()
         })
     }

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::exec;
 use super::locate::Source;
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
+use crate::base::misplaced::Form;
 use crate::base::secret::Secret;
 use crate::pki::Material;
 use crate::yaml;
@@ -102,7 +103,14 @@ impl<T> Defined<T> {
             return Material::decode(format!("{field}-data in {}", self.file), data).map(Some);
         }
         let read = || {
-            Material::read(&self.directory.join(path)).map_err(|mut failure| {
+            let whole = self.directory.join(path);
+            if let Some(form) = Form::in_path(path).filter(|_| !whole.exists()) {
+                let msg = form.instead_of("a path", &format!("{field} in {}", self.file));
+                let fix =
+                    "Content belongs in token or, as base64, in the field that ends in -data.";
+                return Err(Failure::new(Cause::InvalidKubeconfig, msg, fix));
+            }
+            Material::read(&whole).map_err(|mut failure| {
                 failure.msg += &format!(" {} names it as {field}.", self.file);
                 failure
             })

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::Options;
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
+use crate::base::misplaced::Form;
 use crate::base::paths;
 
 const DEFAULTS: [&str; 6] = [
@@ -39,16 +40,31 @@ pub fn default_paths() -> Vec<PathBuf> {
     DEFAULTS.into_iter().map(paths::expand).collect()
 }
 
+/// The value of `KUBECONFIG`.
+pub fn variable() -> String {
+    env::var("KUBECONFIG").unwrap_or_default()
+}
+
+/// Whether nothing names a kubeconfig, a context or a server, and there is no default kubeconfig.
+pub fn finds_nothing(options: &Options) -> bool {
+    let names = [&options.context, &options.server, &variable()];
+    !options.has_kubeconfig()
+        && names.iter().all(|name| name.is_empty())
+        && !default_paths().iter().any(|path| is_written(path))
+}
+
 /// The kubeconfigs to merge. There are none when the options say everything.
 pub fn sources(options: &Options) -> Result<Vec<Source>, Failure> {
+    let source = options.environment.source("kubeconfig");
     let named = match &options.kubeconfig {
         None => Vec::new(),
-        Some(Value::String(text)) if text.trim().contains('\n') || text.starts_with('{') => {
+        Some(Value::String(text)) if is_content(text) => {
             return Ok(vec![Source::Text(text.clone())]);
         }
-        Some(Value::String(list)) => split(list.trim()),
+        Some(Value::String(list)) => listed(&source, list.trim())?,
         Some(Value::Array(list)) if list.iter().all(Value::is_string) => {
-            list.iter().filter_map(Value::as_str).map(paths::expand).collect()
+            let list = list.iter().filter_map(Value::as_str);
+            list.map(|text| path(&source, text)).collect::<Result<_, _>>()?
         }
         Some(content @ Value::Object(_)) => return Ok(vec![Source::Inline(content.clone())]),
         Some(_) => {
@@ -63,19 +79,46 @@ pub fn sources(options: &Options) -> Result<Vec<Source>, Failure> {
     if has_server && options.has_credentials() {
         return Ok(Vec::new());
     }
-    let found = match split(&env::var("KUBECONFIG").unwrap_or_default()) {
+    let found = match listed("KUBECONFIG", &variable())? {
         from_environment if !from_environment.is_empty() => written(&from_environment, usize::MAX),
         _ => written(&default_paths(), 1),
     };
     if has_server { Ok(found.unwrap_or_default()) } else { found }
 }
 
-fn split(list: &str) -> Vec<PathBuf> {
+fn is_content(text: &str) -> bool {
+    (text.trim().contains('\n') || text.starts_with('{'))
+        && Form::in_name(text) != Some(Form::Base64)
+}
+
+/// The paths in a `list` with colons.
+fn listed(source: &str, list: &str) -> Result<Vec<PathBuf>, Failure> {
     // A file whose own name has a colon is that file.
     if paths::expand(list).is_file() {
-        return vec![paths::expand(list)];
+        return Ok(vec![paths::expand(list)]);
     }
-    list.split(':').filter(|path| !path.is_empty()).map(paths::expand).collect()
+    let each = list.split(':').filter(|text| !text.is_empty());
+    // A URL or YAML falls into harmless-looking parts, so the whole is looked at too.
+    if !each.clone().any(|text| paths::expand(text).is_file()) {
+        path(source, list)?;
+    }
+    each.map(|text| path(source, text)).collect()
+}
+
+fn path(source: &str, text: &str) -> Result<PathBuf, Failure> {
+    let Some(form) = Form::in_path(text) else { return Ok(paths::expand(text)) };
+    let fix = match form {
+        Form::Base64 => {
+            "Give a kubeconfig from slurp as kubeconfig: \"{{ result.content | b64decode }}\"."
+        }
+        Form::Token => "Give a token in the token option.",
+        Form::Login => "Give a URL in the server option.",
+        Form::Pem => "Give a key or certificate in client_key, client_cert or ca_cert.",
+        Form::Document | Form::Lines => {
+            "Give a kubeconfig's path, or its whole content as the kubeconfig option's only value."
+        }
+    };
+    Err(Failure::new(Cause::InvalidKubeconfig, form.instead_of("a path", source), fix))
 }
 
 /// The first `most` of `candidates` that have been written. There must be one.

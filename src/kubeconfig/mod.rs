@@ -1,10 +1,12 @@
 //! From a task's connection options to one server and one set of credentials.
 
 mod credentials;
+mod environment;
 mod exec;
 mod file;
 mod locate;
 mod observed;
+mod pod;
 mod target;
 
 use std::time::{Duration, SystemTime};
@@ -14,7 +16,9 @@ use serde_json::Value;
 
 use crate::base::failure::{Cause, Failure};
 use crate::base::secret::Secret;
-pub use credentials::{Credentials, Identity, Impersonation};
+pub use crate::pki::Identity;
+pub use credentials::{Credentials, Impersonation};
+pub use environment::Environment;
 pub use exec::Cache as PluginCache;
 pub use locate::default_paths;
 pub use observed::Observed;
@@ -50,6 +54,12 @@ pub struct Options {
     /// Who to act as, if it names a user, instead of whoever the kubeconfig says.
     #[serde(skip)]
     pub impersonation: Impersonation,
+    /// Read neither `K8S_AUTH_*` nor a Pod's service account, as the drop-ins' originals do not.
+    #[serde(skip)]
+    pub kubeconfig_only: bool,
+    /// The variables that the other fields were filled from. Resolving sets it, on a copy.
+    #[serde(skip)]
+    pub environment: Environment,
     /// What the exec plugin gave, so that it is not run at every try.
     #[serde(skip)]
     pub plugin_cache: PluginCache,
@@ -69,6 +79,8 @@ impl Default for Options {
             tls_server_name: String::new(),
             timeout: 180.0,
             impersonation: Impersonation::default(),
+            kubeconfig_only: false,
+            environment: Environment::default(),
             plugin_cache: PluginCache::default(),
         }
     }
@@ -107,19 +119,65 @@ impl Options {
     }
 
     fn read(&self, waiting_since: SystemTime) -> Result<(Target, Option<exec::Plugin>), Failure> {
+        if !self.leaves_it_to_the_host() {
+            return self.read_kubeconfigs(waiting_since);
+        }
+        let options = environment::complete(self, environment::variables())?;
+        match pod::selection().filter(|_| locate::finds_nothing(&options)) {
+            Some(account) => Target::new(&options, account, None, pod::TITLE),
+            None => options.read_kubeconfigs(waiting_since),
+        }
+    }
+
+    fn read_kubeconfigs(
+        &self,
+        waiting_since: SystemTime,
+    ) -> Result<(Target, Option<exec::Plugin>), Failure> {
         let sources = locate::sources(self)?;
-        file::Config::merge(&sources).and_then(|config| Target::new(self, &config)).map_err(
-            |failure| match sources.iter().any(|source| source.changed_since(waiting_since)) {
+        let target = |config: file::Config| {
+            let selected = config.select(&self.context, !self.server.is_empty())?;
+            Target::new(self, selected, given(&config.files.join(":")), self.environment.title())
+        };
+        file::Config::merge(&sources).and_then(target).map_err(|failure| {
+            match sources.iter().any(|source| source.changed_since(waiting_since)) {
                 true if failure.cause == Cause::InvalidKubeconfig => failure.retry_until_deadline(),
                 _ => failure,
-            },
-        )
+            }
+        })
     }
 
     /// Whether the options themselves say who the user is.
     pub fn has_credentials(&self) -> bool {
-        !self.token.expose().is_empty() || !self.client_cert.is_empty()
+        !self.token.expose().is_empty()
+            || !self.client_cert.is_empty()
+            || self.environment.basic().is_some()
     }
+
+    /// Whether the options name a kubeconfig.
+    pub fn has_kubeconfig(&self) -> bool {
+        match &self.kubeconfig {
+            None => false,
+            Some(Value::String(text)) => !text.trim().is_empty(),
+            Some(Value::Array(paths)) => !paths.is_empty(),
+            Some(_) => true,
+        }
+    }
+
+    /// Whether the host's `K8S_AUTH_*` variables and its Pod have a say.
+    fn leaves_it_to_the_host(&self) -> bool {
+        let has_key = !self.client_key.expose().is_empty();
+        let has_server = !self.server.is_empty();
+        !(self.kubeconfig_only
+            || self.has_kubeconfig()
+            || has_server
+            || self.has_credentials()
+            || has_key)
+    }
+}
+
+/// Whether `KUBECONFIG` or any `K8S_AUTH_*` variable is set.
+pub fn is_in_environment() -> bool {
+    !locate::variable().is_empty() || !environment::variables().is_empty()
 }
 
 fn given(text: &str) -> Option<String> {

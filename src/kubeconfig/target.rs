@@ -2,14 +2,17 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
-use url::Url;
+use url::{Position, Url};
 
 use super::exec::Plugin;
-use super::file::{Cluster, Config, User};
+use super::file::{Cluster, Selection, User};
 use super::{Credentials, Impersonation, Observed, Options, given};
 use crate::base::failure::Failure;
+use crate::base::misplaced::Form;
 use crate::base::secret::Secret;
 use crate::pki::Material;
+
+const PROXY_FIELD: &str = "the kubeconfig's proxy-url";
 
 /// What kind of server a target is, so that a fix names options and programs that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +36,16 @@ pub struct Target {
     pub server_name: Option<String>,
     /// The proxy to use, instead of the one that the environment names.
     pub proxy: Option<Secret>,
+    /// The setting that names that proxy, for messages.
+    pub proxy_source: &'static str,
+    /// The servers that are reached directly, whichever proxy is named. It reads as `NO_PROXY`.
+    pub no_proxy: Option<String>,
     /// How to be known.
     pub credentials: Credentials,
     /// The kubeconfigs that were read, joined by colons.
     pub kubeconfig: Option<String>,
+    /// What gave the settings if no kubeconfig did, for messages.
+    pub given_by: &'static str,
     /// The context that was used.
     pub context: Option<String>,
     /// The namespace of that context.
@@ -56,8 +65,11 @@ impl Target {
             insecure: false,
             server_name: None,
             proxy: None,
+            proxy_source: PROXY_FIELD,
+            no_proxy: None,
             credentials: Credentials::default(),
             kubeconfig: None,
+            given_by: "the task's options",
             context: None,
             namespace: None,
             service: Service::Other,
@@ -65,14 +77,16 @@ impl Target {
         }
     }
 
-    /// The target of `config` and `options`, and the plugin to ask if it has no credentials yet.
+    /// The target of `selected` and `options`, and the plugin to ask if it has no credentials yet.
     pub(super) fn new(
         options: &Options,
-        config: &Config,
+        selected: Selection,
+        kubeconfig: Option<String>,
+        given_by: &'static str,
     ) -> Result<(Self, Option<Plugin>), Failure> {
-        let selected = config.select(&options.context, !options.server.is_empty())?;
+        let environment = &options.environment;
         let cluster = &selected.cluster.entry;
-        let ca = match Material::from_option("ca_cert", &options.ca_cert)? {
+        let ca = match Material::given(environment.source("ca_cert"), &options.ca_cert)? {
             None => selected.cluster.material(
                 "certificate-authority",
                 &cluster.certificate_authority_data,
@@ -81,8 +95,9 @@ impl Target {
             given => given,
         };
         let server = match given(&options.server) {
-            Some(server) => parse_server(&server)
-                .map_err(|why| Failure::arguments(format!("The server option {why}.")))?,
+            Some(server) => parse_server(&server).map_err(|why| {
+                Failure::arguments(format!("The value of {} {why}.", environment.source("server")))
+            })?,
             None => parse_server(&with_scheme(cluster, &selected.user.entry, options)).map_err(
                 |why| {
                     let msg = format!(
@@ -114,9 +129,14 @@ impl Target {
             ),
             server_name: given(&options.tls_server_name)
                 .or_else(|| given(&cluster.tls_server_name)),
-            proxy: given(cluster.proxy_url.expose()).map(Secret::from),
+            proxy: environment
+                .proxy()
+                .or_else(|| given(cluster.proxy_url.expose()).map(Secret::from)),
+            proxy_source: environment.proxy().map_or(PROXY_FIELD, |_| "K8S_AUTH_PROXY"),
+            no_proxy: environment.no_proxy(),
             credentials,
-            kubeconfig: given(&config.files.join(":")),
+            kubeconfig,
+            given_by,
             context: given(&selected.name),
             namespace: given(&selected.namespace),
             service: Service::ApiServer,
@@ -172,7 +192,7 @@ impl Target {
 
     /// Where the settings came from, for messages.
     pub fn source(&self) -> &str {
-        self.kubeconfig.as_deref().unwrap_or("the task's options")
+        self.kubeconfig.as_deref().unwrap_or(self.given_by)
     }
 
     /// Where the token or password came from, for messages.
@@ -212,10 +232,20 @@ fn with_scheme(cluster: &Cluster, user: &User, options: &Options) -> String {
 /// Reads a server's URL, or a bare `host:port`. The error completes "The server ...".
 pub fn parse_server(text: &str) -> Result<Url, String> {
     let text = text.trim();
+    if let Some(form) = Form::in_name(text).filter(|form| *form != Form::Login) {
+        return Err(format!("looks like {form}, not a URL"));
+    }
     let full = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
     let mut url = Url::parse(&full).map_err(|error| format!("is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(format!("has the scheme {}, not https or http", url.scheme()));
+    }
+    // An unescaped / or # in a password makes its start look like the host and port.
+    if url.port().is_some()
+        && url.username().is_empty()
+        && url[Position::BeforePath..].contains('@')
+    {
+        return Err("has an @ after its host. Leave any user and password out".to_owned());
     }
     url.set_username("").and_then(|()| url.set_password(None)).map_err(|()| "has no host")?;
     url.set_query(None);

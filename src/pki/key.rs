@@ -4,10 +4,8 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::sign::CertifiedKey;
 
-use super::{certificates, pem, signer};
+use super::{Identity, Material, certificates, pem, signer};
 use crate::base::failure::{Cause, Failure, Stage};
-use crate::kubeconfig::Identity;
-use crate::pki::Material;
 
 /// A certificate and its key, ready for TLS.
 ///

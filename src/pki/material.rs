@@ -8,7 +8,8 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::base::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Evidence, Failure};
+use crate::base::misplaced::Form;
 use crate::base::paths;
 
 /// The most that a kubeconfig, or a file that it names, may hold.
@@ -44,7 +45,8 @@ impl Material {
                 }
                 _ => "Correct the path. It is read on the host that runs the task.",
             };
-            return Err(Failure::kubeconfig(format!("{source} cannot be read: {error}."), fix));
+            let failure = Failure::kubeconfig(format!("{source} cannot be read: {error}."), fix);
+            return Err(failure.because(Evidence::Io(error.kind())));
         }
         if bytes.len() as u64 > MOST_BYTES {
             let msg = format!("{source} is over the limit of {} MiB.", MOST_BYTES >> 20);
@@ -55,21 +57,31 @@ impl Material {
 
     /// The value of the option `name`, which is PEM, a path, or empty.
     pub fn from_option(name: &str, value: &str) -> Result<Option<Self>, Failure> {
-        let source = format!("the {name} option");
+        Self::given(format!("the {name} option"), value)
+    }
+
+    /// A `value` that is PEM, PEM in base64, a path, or empty. Messages call it `source`.
+    pub fn given(source: String, value: &str) -> Result<Option<Self>, Failure> {
         if value.is_empty() {
-            Ok(None)
+            return Ok(None);
         } else if value.contains("-----BEGIN") {
-            Ok(Some(Self { source, bytes: value.into() }))
-        } else if value.trim().contains('\n')
-            || (value.len() > 100
-                && !value.starts_with(['/', '~', '.'])
-                && !Path::new(value).exists())
-        {
-            // Most likely a key in base64, which an error about a path would print.
-            Self::decode(source, value).map(Some)
-        } else {
-            Self::read(&paths::expand(value.trim_end_matches('\n'))).map(Some)
+            return Ok(Some(Self { source, bytes: value.into() }));
         }
+        let value = value.trim_end_matches('\n');
+        let path = paths::expand(value);
+        let msg = match Form::in_path(value) {
+            Some(Form::Base64) => return Self::decode(source, value).map(Some),
+            Some(Form::Pem) => format!("The value of {source} is PEM with a damaged first line."),
+            Some(form) => form.instead_of("PEM or a path", &source),
+            // A lone word is more likely the key's passphrase than its file.
+            None if !value.contains(['/', '.']) && !path.exists() => {
+                format!("The value of {source} is neither PEM nor the path of a file.")
+            }
+            None => return Self::read(&path).map(Some),
+        };
+        let fix = "Give the path of a file on the host that runs the task, or the whole PEM text \
+                   from its -----BEGIN line on.";
+        Err(Failure::kubeconfig(msg, fix))
     }
 
     /// The content of a field that holds base64.

@@ -1,6 +1,7 @@
 //! Certificates and keys: reading them, and the facts that a diagnosis needs.
 
 mod certificate;
+mod identity;
 mod key;
 mod material;
 mod pem;
@@ -8,6 +9,7 @@ mod signature;
 mod signer;
 
 pub use certificate::{Certificate, certificates, date, distinguished_name};
+pub use identity::Identity;
 pub use key::{certified_key, public_key};
 pub use material::Material;
 pub use signature::{ALGORITHMS, provider};

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::base::failure::Failure;
+use crate::base::misplaced::{self, Form};
 use crate::host::names::{self, NameRequest};
 use crate::inventory::{installer, live, rke};
 
@@ -22,6 +23,8 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
         "inventory_live" => answer(request, live::load),
         "inventory_classify" => answer(request, |groups| Ok(installer::classify(&groups))),
         "inventory_review" => answer(request, installer::review),
+        "is_path" => answer(request, |value: String| Ok(Form::in_path(&value).is_none())),
+        "refuse_misplaced" => answer(request, |options| misplaced::refuse(&options)),
         "read_manifests" => crate::manifest::read_each(request),
         _ => return None,
     })

@@ -22,7 +22,8 @@ const LONGEST_SCRIPT: u64 = 64 * 1024;
 const LIMITS: Limits = Limits { time: Duration::from_secs(15), output_mib: 16 };
 
 pub async fn connection(call: &Call) -> Result<Options, Failure> {
-    let mut options = Options { server: call.server.clone(), ..Options::default() };
+    let mut options =
+        Options { server: call.server.clone(), kubeconfig_only: true, ..Options::default() };
     let mut kubeconfig = call.kubeconfig.clone();
     let words = shlex::split(&call.kubectl).filter(|_| !paths::expand(&call.kubectl).exists());
     let words = words.unwrap_or_else(|| vec![call.kubectl.clone()]);

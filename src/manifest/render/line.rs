@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::failure::Failure;
+use crate::base::misplaced::Form;
 use crate::base::secret::Secret;
 use crate::kubeconfig::Options;
 
@@ -121,10 +122,11 @@ impl Line {
     fn take(&mut self, flag: Flag, prints: bool, options: &mut Options) -> Result<(), Failure> {
         let text = flag.text().to_owned();
         let path = match &self.chdir {
-            Some(chdir) => {
+            // With a directory before it, a secret would pass for a path.
+            Some(chdir) if Form::in_path(&text).is_none() || chdir.join(&text).exists() => {
                 chdir.join(crate::base::paths::expand(&text)).to_string_lossy().into_owned()
             }
-            None => text.clone(),
+            _ => text.clone(),
         };
         let refuse = |why: &str| Err(Failure::arguments(format!("--{} in cmd {why}.", flag.name)));
         match flag.name.as_str() {

@@ -5,6 +5,7 @@ mod scratch;
 mod secrets;
 mod words;
 
+use std::env;
 use std::fs::File;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -108,6 +109,10 @@ impl Program<'_> {
         command.args(&program[1..]).arg("create").args(operands).args([dry_run, "--output=json"]);
         command.args(flags).args(tail).env("KUBECONFIG", &self.kubeconfig);
         command.stdin(File::open(&self.stdin).map_or(Stdio::null(), Stdio::from));
+        if let Some(direct) = &self.setting.target.no_proxy {
+            let usual = env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).unwrap_or_default();
+            command.env("NO_PROXY", format!("{direct},{usual}"));
+        }
         if let Some(directory) = &self.line.chdir {
             command.current_dir(directory);
         }

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::drop_nulls;
 use crate::base::secret::Secret;
+use crate::client::proxy;
 use crate::kubeconfig::Target;
 use crate::pki::Material;
 
@@ -41,12 +42,13 @@ impl Scratch {
     pub fn kubeconfig(&self, target: &Target, namespace: &str) -> Result<String, Failure> {
         let embed = |material: &Material| BASE64_STANDARD.encode(&material.bytes);
         let (credentials, acting) = (&target.credentials, &target.credentials.impersonation);
+        let is_proxied = !matches!(proxy::for_target(target), Ok(None));
         let cluster = json!({
             "server": target.address(),
             "certificate-authority-data": target.ca.as_ref().filter(|_| !target.insecure).map(embed),
             "insecure-skip-tls-verify": target.insecure,
             "tls-server-name": target.server_name,
-            "proxy-url": target.proxy.as_ref().map(Secret::expose),
+            "proxy-url": target.proxy.as_ref().filter(|_| is_proxied).map(Secret::expose),
         });
         let user = json!({
             "client-certificate-data": credentials.identity.as_ref().map(|it| embed(&it.certificate)),

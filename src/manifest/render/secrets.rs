@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::line::{Flag, Line};
 use super::scratch::Scratch;
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
+use crate::base::misplaced;
 use crate::base::object::Fields;
 use crate::base::secret::Secret;
 
@@ -25,16 +26,38 @@ pub fn withhold(line: &Line, scratch: &Scratch) -> Result<(Vec<String>, Option<S
                 password.clone_from(&flag.value);
                 format!("--docker-password={STAND_IN}")
             }
+            "from-file" | "from-env-file" | "cert" | "key" | "f" | "filename" => {
+                refuse_content(line, flag)?;
+                flag.word()
+            }
             _ => flag.word(),
         });
     }
     Ok((words, password))
 }
 
-fn literal_as_file(flag: &Flag, scratch: &Scratch) -> Result<String, Failure> {
-    let is_key = |key: &str| {
-        !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+/// Fails if a flag that takes paths was given a file's content, which the program would quote.
+fn refuse_content(line: &Line, flag: &Flag) -> Result<(), Failure> {
+    let text = flag.text();
+    let path = match text.split_once('=') {
+        Some((key, path)) if flag.name == "from-file" && is_key(key) && path.len() > 1 => path,
+        _ => text,
     };
+    let is_url = path.starts_with("https://") || path.starts_with("http://");
+    if (is_url && matches!(flag.name.as_str(), "f" | "filename"))
+        || line.chdir.as_ref().is_some_and(|chdir| chdir.join(path).exists())
+    {
+        return Ok(());
+    }
+    let source = format!("{} in cmd", Flag { value: None, ..flag.clone() }.word());
+    misplaced::refuse_as_path(&source, path, Cause::InvalidArguments)
+}
+
+fn is_key(key: &str) -> bool {
+    !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+}
+
+fn literal_as_file(flag: &Flag, scratch: &Scratch) -> Result<String, Failure> {
     let (key, value) = flag.text().split_once('=').filter(|(key, _)| is_key(key)).ok_or_else(|| {
         Failure::arguments("A --from-literal in cmd is not KEY=VALUE with a key of letters, digits, -, _ and dots.")
     })?;
@@ -77,6 +100,9 @@ pub fn scrub(line: &Line, said: &str) -> String {
     let mut said = said.to_owned();
     if let Ok(echo) = Regex::new(&patterns.join("|")) {
         said = echo.replace_all(&said, HIDDEN).into_owned();
+    }
+    if let Ok(login) = Regex::new(r"://\S*@") {
+        said = login.replace_all(&said, "://").into_owned();
     }
     if line.subcommand() == "secret" {
         // A value that was not quoted falls apart into stray operands and flags.

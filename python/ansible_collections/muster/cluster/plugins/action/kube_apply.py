@@ -12,6 +12,7 @@ from ..plugin_utils.action import ANSIBLE_RELEASE
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure
 from ..plugin_utils.options import argument_spec
+from ..plugin_utils.transport import libraries
 
 # Before 2.19 the lookup would evaluate a template that looks like a Python literal.
 AS_TEXT = {"convert_data": False} if ANSIBLE_RELEASE < (2, 19) else {}
@@ -38,7 +39,8 @@ class ActionModule(WritingAction):
         try:
             path = private_api.find_file(self, "templates", name)
             [text] = lookup.run([path], variables=task_vars, **AS_TEXT)
-        except AnsibleError as error:
+        except (AnsibleError, OSError) as error:
+            _refuse_content(name)
             raise Failure(
                 "invalid_manifest",
                 f"{name}: the template cannot be rendered: {_reason(error)}",
@@ -48,6 +50,16 @@ class ActionModule(WritingAction):
         return {"name": path, "text": text or ""}
 
 
-def _reason(error: AnsibleError) -> str:
+def _refuse_content(name: str) -> None:
+    """Fails, without showing it, if `name` is a template's text and not its path."""
+    try:
+        libraries.call("refuse_misplaced", {"template": name})
+    except Failure as failure:
+        # A controller that cannot load the core can still run tasks on hosts that can.
+        if failure.result["cause"] != "host_unsupported" or "\n" in name:
+            raise failure from None
+
+
+def _reason(error: Exception) -> str:
     """Ansible's words without the template's own text, which may hold a secret."""
     return str(error).partition(". String: ")[0]

@@ -21,6 +21,7 @@ class ActionModule(HostAction):
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = super().options(task_vars)
+        libraries.call("refuse_misplaced", options)
         requests = NameRequests(self._task, self._loader, task_vars)
         try:
             options["variables"] = requests.own_variables()

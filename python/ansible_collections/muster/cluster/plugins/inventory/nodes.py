@@ -99,6 +99,8 @@ from ..plugin_utils.transport import libraries
 SOURCES = ("rke", "inventory", "kubeconfig")
 PEM_OPTIONS = ("ca_cert", "client_cert", "client_key")
 PLAIN_OPTIONS = ("context", "server", "token", "validate_certs", "tls_server_name", "timeout")
+# Those that a message may quote.
+QUOTED_OPTIONS = ("rke", "inventory", "context", "server", "tls_server_name", "label_selectors")
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
@@ -130,6 +132,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _fill(self, draft: Draft, source: str, cache: bool) -> None:
         request = {"require_control_plane": self.get_option("require_control_plane")}
+        libraries.call("refuse_misplaced", {name: self.get_option(name) for name in QUOTED_OPTIONS})
         files = None
         if source == "kubeconfig":
             described = self._live(request, cache)
@@ -153,12 +156,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def _connection(self) -> dict[str, Any]:
         options = {name: self.get_option(name) for name in (*PLAIN_OPTIONS, *PEM_OPTIONS)}
         for name in PEM_OPTIONS:
-            if options[name] and "-----BEGIN" not in options[name]:
+            if options[name] and _is_path(options[name]):
                 options[name] = self._beside(options[name])
         given = self.get_option("kubeconfig")
-        paths = given.split(os.pathsep) if isinstance(given, str) else given
-        if isinstance(paths, list):
-            given = [self._beside(str(path)) for path in paths if path]
+        if isinstance(given, str) and _is_path(given):
+            given = given.split(os.pathsep)
+        if isinstance(given, list):
+            paths = [str(path) for path in given if path]
+            given = [self._beside(path) if _is_path(path) else path for path in paths]
         options["kubeconfig"] = given
         return {name: value for name, value in options.items() if value is not None}
 
@@ -186,6 +191,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             variables.update({key: host.vars[key] for key in compose or () if key in host.vars})
             self._add_host_to_composed_groups(groups, variables, name, strict, False)
             self._add_host_to_keyed_groups(keyed, variables, name, strict, False)
+
+
+def _is_path(value: str) -> bool:
+    """Anything else goes to the core as it is, to be read as content or refused unquoted."""
+    return bool(libraries.call("is_path", value)["value"])
 
 
 def _report(failure: Result) -> str:
