@@ -7,7 +7,17 @@ FILES = [
     *("é.yml", "d/1.yml", "d/e/2.yml", "d/.3.yml", "[x]/4.yml"),
 ]
 PATTERNS = [
-    *("*l", "?.yml", "**.yml", "**/*.yml", "d/**", "d/.*", "*/e/2.yml", "./d/*.yml", "d/../[ab].yml"),
+    *(
+        "*l",
+        "?.yml",
+        "**.yml",
+        "**/*.yml",
+        "d/**",
+        "d/.*",
+        "*/e/2.yml",
+        "./d/*.yml",
+        "d/../[ab].yml",
+    ),
     *("[^a].yml", "[!a].yml", "[a-b].yml", "[b-a].yml", "[A-a].yml", r"[\]a].yml", r"[^\]].yml"),
     *(r"[A-\]].yml", r"[\]-a].yml", r"[a\-].yml", "[a^].yml", "[*].yml", r"\*.yml", r"\a.yml"),
     *(r"\[x]/*", "[x]/*", "[a.yml", "[].yml", "[a-].yml", "[]a].yml", "a.yml\\", "*/", "{a}.yml"),
