@@ -29,7 +29,9 @@ def pod(**spec):
 
 
 def until_refused(apply, manifest, words):
-    wait_until(lambda: words in apply.attempt(manifest, check_mode=True, timeout=0).get("msg", ""), words)
+    wait_until(
+        lambda: words in apply.attempt(manifest, check_mode=True, timeout=0).get("msg", ""), words
+    )
 
 
 def test_a_quota_is_raised_and_used(apply):
@@ -86,7 +88,9 @@ def test_the_default_priority_class_changes_hands(core, control_plane):
     apply = Applier(core, control_plane().start().wait())
 
     def priority(name, default):
-        return kinds.thing("scheduling.k8s.io/v1", "PriorityClass", name, value=1, globalDefault=default)
+        return kinds.thing(
+            "scheduling.k8s.io/v1", "PriorityClass", name, value=1, globalDefault=default
+        )
 
     apply(priority("old", True))
     until_refused(apply, priority("new", True), "already marked as default")
@@ -99,7 +103,9 @@ def test_an_admission_policy_is_relaxed_though_it_is_written_last(apply, unique)
     def policy(expression):
         rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
         match = {"resourceRules": [rule | {"operations": ["CREATE"]}]}
-        match["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": apply.namespace}}
+        match["namespaceSelector"] = {
+            "matchLabels": {"kubernetes.io/metadata.name": apply.namespace}
+        }
         spec = {"matchConstraints": match, "validations": [{"expression": expression}]}
         return kinds.thing(group, "ValidatingAdmissionPolicy", unique, spec=spec)
 

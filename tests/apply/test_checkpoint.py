@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from lab import programs
 from support import kinds
 from support.balancer import rewriting
 from support.slices import Slices
@@ -59,11 +60,10 @@ def test_a_url_is_fetched_once(apply):
 
 
 @pytest.mark.parametrize("module", ["kube_create", "oc_configmap"])
-def test_a_file_of_keys_is_read_once(apply, cluster, namespace, tmp_path, module, monkeypatch):
-    monkeypatch.setenv("PATH", str(cluster.kubectl("version").args[0].parent), prepend=":")
+def test_a_file_of_keys_is_read_once(apply, cluster, namespace, tmp_path, module):
     (file := tmp_path / "key").write_text("first")
     own = {
-        "kube_create": {"cmd": f"create configmap c --from-file={file}"},
+        "kube_create": {"cmd": f"{programs.kubectl()} create configmap c --from-file={file}"},
         "oc_configmap": {"name": "c", "from_file": {"key": file}},
     }
     task = apply(module, **own[module])
@@ -91,7 +91,9 @@ def test_plans_are_made_anew_after_another_host_has_written(apply, cluster, name
     assert cluster.writes(namespace) == writes
 
 
-def test_the_lock_is_released_before_the_wait_and_nothing_is_written_twice(apply, cluster, namespace):
+def test_the_lock_is_released_before_the_wait_and_nothing_is_written_twice(
+    apply, cluster, namespace
+):
     task = apply(definition=[kinds.config_map(), kinds.deployment()], wait=True)
     assert task.pause(length=60, locked=True) == {}
     assert not task.reply["writing"]
@@ -115,7 +117,9 @@ def test_a_write_without_an_answer_is_claimed_by_one_host(apply, cluster, tmp_pa
     """The first host's writes are lost on the way there, or their answers on the way back."""
     is_write = "{ method PATCH POST } !{ urlp(dryRun) -m found }"
     lose = f"http-request set-var(txn.lose) bool(1) if {is_write}\n  "
-    lose += f"http-{'response' if landed else 'request'} deny status 502 if {{ var(txn.lose) -m bool }}"
+    lose += (
+        f"http-{'response' if landed else 'request'} deny status 502 if {{ var(txn.lose) -m bool }}"
+    )
     first, second = apply(definition=kinds.config_map()), apply(definition=kinds.config_map())
     with rewriting(tmp_path, cluster, lose) as url:
         first.args |= {"server": url}
@@ -126,4 +130,6 @@ def test_a_write_without_an_answer_is_claimed_by_one_host(apply, cluster, tmp_pa
     first.next(read_only=True, contested=True, peers=peers)
     assert first.reply["needs_lock"]
     firsts = actions(first.finish(locked=True, peers=peers))
-    assert firsts + seconds == [("c", action) for action in ["created", "unchanged"][:: 1 if landed else -1]]
+    assert firsts + seconds == [
+        ("c", action) for action in ["created", "unchanged"][:: 1 if landed else -1]
+    ]
