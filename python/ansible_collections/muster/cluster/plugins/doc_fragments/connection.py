@@ -8,9 +8,12 @@ options:
   kubeconfig:
     description:
       - A kubeconfig on the host, as a path, a list of paths (or paths joined by C(:)) to merge as
-        kubectl does, or its content as a dictionary.
-      - Without it and without O(server), E(KUBECONFIG) is used, then C(~/.kube/config), then the
-        admin files of kubeadm, OpenShift, k3s and RKE2. A file that is not there yet is waited for.
+        kubectl does, or its content as a dictionary or as text.
+      - A task that names no kubeconfig, server or credentials reads the host's C(K8S_AUTH_*)
+        variables, such as E(K8S_AUTH_HOST) and E(K8S_AUTH_API_KEY), as kubernetes.core does.
+      - The default is E(KUBECONFIG), then C(~/.kube/config), then the admin files of kubeadm,
+        OpenShift, k3s and RKE2, then the service account of the Pod that the task runs in. A file
+        that is not there yet is waited for.
       - Exec credential plugins run on the host, with no terminal and for at most 15 seconds.
       - Its C(proxy-url) is used, or else E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY).
     type: raw
@@ -52,8 +55,9 @@ options:
 options:
   once:
     description:
-      - Run on one host only, and give the others its result, unchanged. Use it when all hosts of
-        the task belong to one cluster.
+      - Run on one host of each cluster, and give that cluster's other hosts its result, reported as
+        unchanged. A host that cannot tell which cluster it belongs to gets a result too, with a
+        warning.
       - Without it every host runs, but one at a time may write, so the others find nothing to do.
     type: bool
     default: false
