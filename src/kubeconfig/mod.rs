@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::failure::{Cause, Failure};
+use crate::base::misplaced;
 use crate::base::secret::Secret;
 pub use crate::pki::Identity;
 pub use credentials::{Credentials, Impersonation};
@@ -133,6 +134,7 @@ impl Options {
         &self,
         waiting_since: SystemTime,
     ) -> Result<(Target, Option<exec::Plugin>), Failure> {
+        misplaced::refuse_as_name(&self.environment.source("context"), &self.context)?;
         let sources = locate::sources(self)?;
         let target = |config: file::Config| {
             let selected = config.select(&self.context, !self.server.is_empty())?;

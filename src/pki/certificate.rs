@@ -26,7 +26,7 @@ pub struct Certificate {
     pub names: Vec<String>,
     /// When it becomes valid.
     pub not_before: OffsetDateTime,
-    /// When it lapses.
+    /// When it expires.
     pub not_after: OffsetDateTime,
     /// Whether its extended key usage, if it has one, allows `clientAuth`.
     pub for_clients: bool,

@@ -66,8 +66,8 @@ def test_a_healthy_host_needs_no_arguments_and_has_no_errors(host, cluster, etcd
 def test_one_command_tells_everything_worst_first_and_changes_nothing(ansible, master, cluster):
     broken = master("vm_10_205_centos", f"https://127.0.0.1:{free_port()}")
     installed.pair(broken, f"{PKI}/apiserver", pki.authority(broken.directory).issue("api"))
-    lapsing = cluster.ca.issue("kubelet-client", usages=["client"], days=(-340, 20))
-    installed.pair(broken, f"{PKI}/apiserver-kubelet-client", lapsing)
+    expiring = cluster.ca.issue("kubelet-client", usages=["client"], days=(-340, 20))
+    installed.pair(broken, f"{PKI}/apiserver-kubelet-client", expiring)
     files = "find /etc /run /var/lib/kubelet -type f -exec cksum {} +"
     before = broken.run(files)
 
@@ -133,8 +133,8 @@ def test_every_fault_of_a_pki_directory_is_found_in_one_run(master, cluster, etc
 @pytest.mark.parametrize("path", ["/etc/kubernetes/admin.conf", "/var/lib/home/root/.kube/config"])
 def test_the_certificate_in_use_is_warned_of_once_wherever_it_is(host, cluster, path):
     machine = host("m1")
-    lapsing = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-1, 9))
-    machine.write(path, json.dumps(cluster.config(user=lapsing)))
+    expiring = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-1, 9))
+    machine.write(path, json.dumps(cluster.config(user=expiring)))
     result = call(machine, "kube_doctor")
     assert (found(result), found(result, "warning", "pki")) == (
         [],

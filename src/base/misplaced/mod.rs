@@ -26,16 +26,16 @@ enum Meant {
 }
 
 impl Meant {
-    /// An option that takes free text must be listed as content here. Suboptions count too.
+    /// An option that takes free text must be listed as content here.
     fn by(option: &str) -> Self {
         match option {
             "kubeconfig" | "ca_cert" | "client_cert" | "client_key" | "token" => Self::Content,
             "definition" | "rendered" | "cmd" | "argv" | "stdin" | "variables" => Self::Content,
             "content" | "contents" | "from_literal" | "labels" | "ports" | "rules" => Self::Content,
             "annotations" | "description" | "display_name" => Self::Content,
-            "src" | "template" | "filename" | "files" => Self::Manifests,
+            "src" | "template" | "filename" => Self::Manifests,
             "chdir" | "resolv_conf" | "pki_dirs" | "from_file" | "path" => Self::Path,
-            "rke" | "inventory" => Self::Path,
+            "files" | "rke" | "inventory" => Self::Path,
             "server" | "servers" | "endpoints" => Self::Url,
             _ => Self::Name,
         }
@@ -60,14 +60,20 @@ pub fn refuse(options: &Value) -> Result<(), Failure> {
 }
 
 /// Fails if `value`, which `source` gave as a path, may not be shown as one.
-pub fn refuse_as_path(source: &str, value: &str, cause: Cause) -> Result<(), Failure> {
+pub fn refuse_as_path(source: &str, value: &str) -> Result<(), Failure> {
     Form::in_path(value).map_or(Ok(()), |form| {
         let fix = "Write that to a file on the host that runs the task, and give the file's path.";
-        Err(Failure::new(cause, form.instead_of("a path", source), fix))
+        Err(Failure::new(Cause::InvalidArguments, form.instead_of("a path", source), fix))
     })
 }
 
-/// `place` is where in the options `value` stands, and `option` is the innermost name there.
+/// Fails if `value`, which `source` gave as a name, may not be shown as one.
+pub fn refuse_as_name(source: &str, value: &str) -> Result<(), Failure> {
+    Form::in_name(value)
+        .map_or(Ok(()), |form| Err(Failure::arguments(form.instead_of("a name", source))))
+}
+
+/// `place` is where in the options `value` stands, and `option` says what it is meant to be.
 fn check(place: &str, option: &str, value: &Value) -> Result<(), Failure> {
     // The keys of these maps are the user's, and the drop-ins also take the maps as text.
     let is_map = matches!(option, "from_file" | "selector");
@@ -77,9 +83,12 @@ fn check(place: &str, option: &str, value: &Value) -> Result<(), Failure> {
         Value::Array(items) => (items.iter().enumerate())
             .try_for_each(|(index, item)| check(&format!("{place}[{index}]"), option, item)),
         Value::Object(map) if is_map => map.values().try_for_each(|it| check(place, option, it)),
-        Value::Object(map) => {
-            map.iter().try_for_each(|(key, item)| check(&format!("{place}.{key}"), key, item))
-        }
+        Value::Object(map) => map.iter().try_for_each(|(key, item)| {
+            let is_suboption = matches!((option, key.as_str()), ("etcd", _) | ("files", "path"));
+            let option = if is_suboption { key } else { "" };
+            let key = if Form::in_path(key).is_none() { key } else { "*" };
+            check(&format!("{place}.{key}"), option, item)
+        }),
         Value::String(text) if is_map && text.starts_with('{') => {
             let mut quoted = text.split(['"', '\'']).skip(1).step_by(2);
             quoted.try_for_each(|item| check(place, option, &item.into()))

@@ -46,8 +46,8 @@ pub fn examine(directories: &[PathBuf], target: Option<&Target>) -> Section {
         let file = files::File { path: target.source().into(), chain, ..Default::default() };
         rules::dates(&file, OffsetDateTime::now_utc()).pop()
     });
-    let lapsing = in_use.filter(|(severity, _)| *severity == Severity::Warning);
-    section.with(Severity::Warning, lapsing.map(|(_, failure)| failure))
+    let expiring = in_use.filter(|(severity, _)| *severity == Severity::Warning);
+    section.with(Severity::Warning, expiring.map(|(_, failure)| failure))
 }
 
 fn on_disk(directories: &[PathBuf]) -> Section {

@@ -73,7 +73,7 @@ pub fn connection(name: &str, args: Value) -> Result<Options, Failure> {
 
 fn connection_of(args: &mut Args) -> Result<Options, Failure> {
     let kubeconfig = args.text("kubeconfig")?.unwrap_or_else(|| KUBECONFIG.to_owned());
-    Ok(Options { kubeconfig: Some(kubeconfig.into()), ..Options::default() })
+    Ok(Options { kubeconfig: Some(kubeconfig.into()), kubeconfig_only: true, ..Options::default() })
 }
 
 /// What the calls of all the modules share.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::failure::Failure;
-use crate::base::misplaced::Form;
+use crate::base::misplaced::{self, Form};
 use crate::base::secret::Secret;
 use crate::kubeconfig::Options;
 
@@ -128,6 +128,12 @@ impl Line {
             }
             _ => text.clone(),
         };
+        if matches!(
+            &*flag.name,
+            "n" | "namespace" | "tls-server-name" | "as" | "as-uid" | "as-group"
+        ) {
+            misplaced::refuse_as_name(&format!("--{} in cmd", flag.name), &text)?;
+        }
         let refuse = |why: &str| Err(Failure::arguments(format!("--{} in cmd {why}.", flag.name)));
         match flag.name.as_str() {
             "kubeconfig" | "config" => options.kubeconfig = Some(path.into()),

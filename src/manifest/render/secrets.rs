@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::line::{Flag, Line};
 use super::scratch::Scratch;
-use crate::base::failure::{Cause, Failure};
+use crate::base::failure::Failure;
 use crate::base::misplaced;
 use crate::base::object::Fields;
 use crate::base::secret::Secret;
@@ -50,7 +50,7 @@ fn refuse_content(line: &Line, flag: &Flag) -> Result<(), Failure> {
         return Ok(());
     }
     let source = format!("{} in cmd", Flag { value: None, ..flag.clone() }.word());
-    misplaced::refuse_as_path(&source, path, Cause::InvalidArguments)
+    misplaced::refuse_as_path(&source, path)
 }
 
 fn is_key(key: &str) -> bool {
