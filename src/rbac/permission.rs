@@ -3,11 +3,30 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reviewer, Right, describe};
+use super::{RBAC_GROUP, Reviewer, Right, describe};
 use crate::base::failure::{Cause, Failure};
 use crate::client::Client;
 use crate::client::diagnosis::answer;
 use crate::cluster::discovery;
+
+/// The verbs of requests. The others are ones that the server checks while it admits a request.
+const REQUEST_VERBS: [&str; 9] =
+    ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "*"];
+/// The verbs that apply to no subresource, so that a name follows the slash: `use scc/anyuid`.
+const NAMING_VERBS: [&str; 7] =
+    ["bind", "escalate", "use", "impersonate", "approve", "sign", "attest"];
+
+/// What a permission is about.
+enum Subject<'a> {
+    Url(&'a str),
+    /// `part` is what followed a slash: a subresource or a name.
+    Resource {
+        group: String,
+        plural: String,
+        part: &'a str,
+        namespaced: bool,
+    },
+}
 
 /// `create deployments.apps`, or the same as a dictionary.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -81,9 +100,9 @@ impl Permission {
         let mut held = Vec::new();
         let mut missing = Vec::new();
         for resource in &self.resources {
-            let subject = self.subject(client, resource, namespace).await?;
+            let subject = self.subject(client, resource).await?;
             for verb in &self.verbs {
-                let right = Right { verb: verb.clone(), ..subject.clone() };
+                let right = self.right(verb, &subject, namespace);
                 if reviewer.allows(&right).await? { held.push(right) } else { missing.push(right) }
             }
         }
@@ -95,16 +114,15 @@ impl Permission {
     }
 
     /// What `resource` means on this server. RBAC can also name resources that are not served.
-    async fn subject(
+    async fn subject<'a>(
         &self,
         client: &Client,
-        resource: &str,
-        namespace: &str,
-    ) -> Result<Right, Failure> {
+        resource: &'a str,
+    ) -> Result<Subject<'a>, Failure> {
         if resource.starts_with('/') {
-            return Ok(Right { resource: resource.to_owned(), ..Right::default() });
+            return Ok(Subject::Url(resource));
         }
-        let (kind, part) = resource.find('/').map_or((resource, ""), |at| resource.split_at(at));
+        let (kind, part) = resource.split_once('/').unwrap_or((resource, ""));
         let kind = match self.group.as_deref() {
             None | Some("") => kind.to_owned(),
             Some(group) => format!("{kind}.{group}"),
@@ -116,20 +134,47 @@ impl Permission {
                 found => Some(found?),
             },
         };
-        let (plural, group, namespaced) = match &served {
-            Some(served) => (served.plural.as_str(), served.group(), served.namespaced),
-            None => kind
-                .split_once('.')
-                .map_or((kind.as_str(), "", true), |(plural, group)| (plural, group, true)),
+        let (plural, group) = match &served {
+            Some(served) => (served.plural.as_str(), served.group()),
+            None => kind.split_once('.').unwrap_or((&kind, "")),
         };
-        let namespace = self.namespace.as_deref().unwrap_or(namespace);
-        Ok(Right {
-            namespace: (namespaced && !matches!(namespace, "" | "*")).then(|| namespace.to_owned()),
-            group: group.to_owned(),
-            resource: format!("{plural}{part}"),
-            name: self.name.clone(),
-            verb: String::new(),
-        })
+        let (plural, group) = (plural.to_owned(), group.to_owned());
+        let namespaced = served.is_none_or(|served| served.namespaced);
+        Ok(Subject::Resource { group, plural, part, namespaced })
+    }
+
+    /// The question that the server asks its authorizer when the user does `verb` to `subject`.
+    fn right(&self, verb: &str, subject: &Subject<'_>, task_namespace: &str) -> Right {
+        let (group, plural, part, namespaced) = match subject {
+            Subject::Url(path) => {
+                return Right { verb: verb.into(), resource: (*path).into(), ..Right::default() };
+            }
+            Subject::Resource { group, plural, part, namespaced } => {
+                (group, plural, *part, *namespaced)
+            }
+        };
+        let is_name = self.name.is_none()
+            && (group == RBAC_GROUP || (NAMING_VERBS.contains(&verb) && plural != "userextras"));
+        let (resource, name) = match part {
+            "" => (plural.clone(), self.name.clone()),
+            name if is_name => (plural.clone(), Some(name.to_owned())),
+            part => (format!("{plural}/{part}"), self.name.clone()),
+        };
+        let given = self.namespace.as_deref();
+        let namespace = match verb {
+            _ if namespaced => given.or(Some(task_namespace)),
+            // A RoleBinding binds a ClusterRole, and a pod uses a policy, in one namespace.
+            "bind" | "use" => given.or(Some(task_namespace)),
+            // A Namespace counts as being inside itself.
+            "get" | "update" | "patch" | "delete" if group.is_empty() && plural == "namespaces" => {
+                name.as_deref().or(given)
+            }
+            // Asked in a namespace, the server would count a RoleBinding that grants no such request.
+            _ if REQUEST_VERBS.contains(&verb) => None,
+            _ => given,
+        };
+        let namespace = namespace.filter(|it| !matches!(*it, "" | "*")).map(String::from);
+        Right { namespace, group: group.clone(), resource, name, verb: verb.to_owned() }
     }
 }
 

@@ -33,6 +33,8 @@ options:
       - Each is text such as C(create deployments.apps) or C(get pods/log), or a dictionary with
         C(verbs), C(resource) and, if needed, C(group), C(subresource), C(name) and C(namespace).
         The namespace C(*) means all of them.
+      - C(bind clusterroles/view) and C(use) name one object, and are checked in the namespace,
+        although the resource is cluster-scoped.
     type: list
     elements: raw
   apis:
