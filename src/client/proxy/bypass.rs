@@ -7,12 +7,15 @@ use url::{Host, Url};
 
 /// Whether `url` is reached without the environment's proxy, given the list in `NO_PROXY`.
 pub fn is_direct(url: &Url, exceptions: &str) -> bool {
-    let (name, address) = match url.host() {
-        Some(Host::Ipv4(address)) => ("", Some(IpAddr::from(address))),
-        Some(Host::Ipv6(address)) => ("", Some(address.to_canonical())),
-        Some(Host::Domain(name)) => (name.trim_end_matches('.'), None),
-        None => return true,
-    };
+    let (name, address) = name_or_address(url);
+    name == "localhost"
+        || address.is_some_and(|address| address.is_loopback())
+        || is_listed(url, exceptions)
+}
+
+/// Whether the list `exceptions`, written as for `NO_PROXY`, covers `url`.
+pub fn is_listed(url: &Url, exceptions: &str) -> bool {
+    let (name, address) = name_or_address(url);
     let covers = |entry: &str| {
         if let Ok(network) = entry.parse::<IpNet>() {
             return address.is_some_and(|address| network.contains(&address));
@@ -24,9 +27,16 @@ pub fn is_direct(url: &Url, exceptions: &str) -> bool {
         };
         same_host && (port.is_empty() || port.parse().ok() == url.port_or_known_default())
     };
-    name == "localhost"
-        || address.is_some_and(|address| address.is_loopback())
-        || exceptions.split(',').map(str::trim).any(|entry| entry == "*" || covers(entry))
+    exceptions.split(',').map(str::trim).any(|entry| entry == "*" || covers(entry))
+}
+
+fn name_or_address(url: &Url) -> (&str, Option<IpAddr>) {
+    match url.host() {
+        Some(Host::Ipv4(address)) => ("", Some(IpAddr::from(address))),
+        Some(Host::Ipv6(address)) => ("", Some(address.to_canonical())),
+        Some(Host::Domain(name)) => (name.trim_end_matches('.'), None),
+        None => ("", None),
+    }
 }
 
 fn split_port(entry: &str) -> (&str, &str) {

@@ -22,18 +22,19 @@ pub struct Proxy {
     login: Option<(String, Secret)>,
 }
 
-const KUBECONFIG_FIELD: &str = "the kubeconfig's proxy-url";
-
-/// The proxy that `target` is reached through: its `proxy-url`, or else the environment's.
+/// The proxy that `target` is reached through: its own, or else the environment's.
 pub fn for_target(target: &Target) -> Result<Option<Proxy>, Failure> {
+    if target.no_proxy.as_ref().is_some_and(|listed| bypass::is_listed(&target.server, listed)) {
+        return Ok(None);
+    }
     match &target.proxy {
-        Some(given) => Proxy::parse(KUBECONFIG_FIELD, given.expose()).map(Some),
+        Some(given) => Proxy::parse(target.proxy_source, given.expose()).map(Some),
         None => for_url(&target.server),
     }
 }
 
 /// The proxy that the environment names for `url`.
-pub fn for_url(url: &Url) -> Result<Option<Proxy>, Failure> {
+fn for_url(url: &Url) -> Result<Option<Proxy>, Failure> {
     choose(url, |name| std::env::var(name).ok())
 }
 
@@ -89,9 +90,11 @@ impl Proxy {
 
     /// This proxy, on the way to `target`, did `what`.
     pub(super) fn failure(&self, target: &Target, what: &str, cure: &str) -> Failure {
+        let host = target.host();
         let around = match self.source {
-            KUBECONFIG_FIELD => "remove proxy-url".to_owned(),
-            _ => format!("add {} to NO_PROXY in the task's environment", target.host()),
+            "K8S_AUTH_PROXY" => format!("add {host} to K8S_AUTH_NO_PROXY"),
+            _ if target.proxy.is_some() => "remove proxy-url".to_owned(),
+            _ => format!("add {host} to NO_PROXY in the task's environment"),
         };
         Failure::new(
             Cause::ProxyFailed,
@@ -141,6 +144,21 @@ mod tests {
             "http://low:1 (from https_proxy)"
         );
         assert_eq!(chosen("http://m", &set), Ok(None));
+    }
+
+    #[test]
+    fn a_targets_own_proxy_is_passed_by_only_for_its_own_exceptions() {
+        let chosen = |no_proxy: &str| {
+            let target = Target {
+                proxy: Some("http://p:1".to_owned().into()),
+                proxy_source: "K8S_AUTH_PROXY",
+                no_proxy: Some(no_proxy.to_owned()),
+                ..Target::anonymous("https://127.0.0.1:6443".parse().unwrap())
+            };
+            for_target(&target).unwrap().map(|proxy| proxy.to_string())
+        };
+        assert_eq!(chosen("other").unwrap(), "http://p:1 (from K8S_AUTH_PROXY)");
+        assert_eq!(chosen("other, 127.0.0.0/8"), None);
     }
 
     #[test]
