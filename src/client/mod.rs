@@ -93,6 +93,12 @@ impl Client {
         self.warnings.list()
     }
 
+    /// Takes over the warnings that `previous`, whose place this client takes, has heard.
+    #[must_use]
+    pub fn succeeding(self, previous: Option<Self>) -> Self {
+        Self { warnings: previous.map(|previous| previous.warnings).unwrap_or_default(), ..self }
+    }
+
     /// Connects afresh, as far as the stage `last`, and keeps the connection for the requests.
     ///
     /// `witness` is told of each stage that holds, with what was seen.
@@ -123,13 +129,21 @@ impl Client {
     /// As [`Self::fetch`], but `None` when Kubernetes says that there is no such object.
     pub async fn find(&self, request: &Request) -> Result<Option<Value>, Failure> {
         let response = self.send(request).await?;
-        if response.is_not_found() { Ok(None) } else { self.object(&response).map(Some) }
+        if response.is_not_found() {
+            return Ok(None);
+        }
+        match self.object(&response)? {
+            // That is the answer to a deletion, and no proof that an object exists.
+            status if status["kind"] == "Status" && status["apiVersion"] == "v1" => {
+                Err(diagnosis::answer::not_an_object(self.target(), response.code))
+            }
+            object => Ok(Some(object)),
+        }
     }
 
-    /// The object in a successful `response`, or the failure that it means.
+    /// The Kubernetes object in a successful `response`, or the failure that it means.
     pub fn object(&self, response: &Response) -> Result<Value, Failure> {
-        let object = response.is_success().then(|| response.json()).flatten();
-        object.ok_or_else(|| diagnosis::answer::explain(self.target(), response))
+        response.object().ok_or_else(|| diagnosis::answer::explain(self.target(), response))
     }
 
     /// The next piece of an answer, or `None` at its end.

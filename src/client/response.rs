@@ -33,6 +33,13 @@ impl Response {
         crate::yaml::json::from_slice(&self.body).ok().filter(Value::is_object)
     }
 
+    /// The body, if this is a success as an API server words one. A proxy's `{}` is not.
+    pub(super) fn object(&self) -> Option<Value> {
+        let body = self.is_success().then(|| self.json())??;
+        let is_failure = body["kind"] == "Status" && body["status"] == "Failure";
+        (!body.text("/kind").is_empty() && !is_failure).then_some(body)
+    }
+
     /// The body, if it is a Kubernetes `Status`, and else null.
     pub fn status(&self) -> Value {
         self.json().filter(|body| body["kind"] == "Status").unwrap_or_default()

@@ -6,6 +6,7 @@ mod health;
 mod peer;
 mod query;
 mod root_cause;
+pub mod selector;
 mod session;
 mod stage_log;
 

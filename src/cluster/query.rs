@@ -1,15 +1,35 @@
 //! Reading a collection page by page.
 
 use http::Method;
-use serde_json::Value;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use super::discovery::Resource;
 use crate::base::failure::Failure;
-use crate::base::object::Fields;
+use crate::client::diagnosis::answer;
 use crate::client::{Client, Request};
+use crate::yaml::json;
 
 /// How many objects one page asks for, as in kubectl.
 const PAGE: &str = "500";
+
+#[derive(Deserialize)]
+#[serde(bound = "O: DeserializeOwned")]
+struct Page<O> {
+    #[serde(default)]
+    metadata: PageMetadata,
+    /// Null in an empty list, but never left out: a proxy's `{}` is no list.
+    #[serde(deserialize_with = "Option::deserialize")]
+    items: Option<Vec<O>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: Option<String>,
+    r#continue: Option<String>,
+}
 
 /// Some objects of one kind.
 #[derive(Clone, Debug)]
@@ -62,6 +82,21 @@ impl Query {
         client: &Client,
         mut keep: impl FnMut(Value) -> Option<T>,
     ) -> Result<(Vec<T>, String), Failure> {
+        let complete = |mut item: Map<String, Value>| {
+            // The server leaves these out of the items of built-in kinds.
+            item.insert("apiVersion".to_owned(), self.resource.api_version.as_str().into());
+            item.insert("kind".to_owned(), self.resource.kind.as_str().into());
+            keep(item.into())
+        };
+        self.list_as(client, complete).await
+    }
+
+    /// As [`Self::list`], but each object is read as an `O`, which may leave most of it out.
+    pub async fn list_as<O: DeserializeOwned, T>(
+        &self,
+        client: &Client,
+        mut keep: impl FnMut(O) -> Option<T>,
+    ) -> Result<(Vec<T>, String), Failure> {
         let (mut kept, mut token, mut paged) = (Vec::new(), String::new(), true);
         loop {
             let mut request = self.request();
@@ -77,17 +112,13 @@ impl Query {
                 (kept, token, paged) = (Vec::new(), String::new(), false);
                 continue;
             }
-            let mut page = client.object(&response)?;
-            let items = page["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
-            kept.extend(items.into_iter().filter(Value::is_object).filter_map(|mut item| {
-                // The server leaves these out of the items of built-in kinds.
-                item["apiVersion"] = self.resource.api_version.as_str().into();
-                item["kind"] = self.resource.kind.as_str().into();
-                keep(item)
-            }));
-            token = page.text("/metadata/continue").to_owned();
+            let page = json::from_slice(&response.body).ok().filter(|_| response.is_success());
+            let Page::<O> { metadata, items } =
+                page.ok_or_else(|| answer::explain(client.target(), &response))?;
+            kept.extend(items.into_iter().flatten().filter_map(&mut keep));
+            token = metadata.r#continue.unwrap_or_default();
             if token.is_empty() {
-                return Ok((kept, page.text("/metadata/resourceVersion").to_owned()));
+                return Ok((kept, metadata.resource_version.unwrap_or_default()));
             }
         }
     }

@@ -144,7 +144,8 @@ impl<'a> Session<'a> {
             Some(client) if *client.target() == target => client,
             client => {
                 (self.dialled, self.ready) = (None, false);
-                client.insert(Client::new(target).await?)
+                let new = Client::new(target).await?.succeeding(client.take());
+                client.insert(new)
             }
         };
         if self.ready {

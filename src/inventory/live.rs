@@ -1,23 +1,26 @@
 //! The Nodes of a running cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::review::Review;
 use super::roles::Roles;
 use super::{Host, Inventory, ip_variable, ssh, taint};
 use crate::base::failure::{Failure, Stage};
 use crate::base::retry::Deadline;
+use crate::client::Client;
 use crate::client::diagnosis::answer;
-use crate::client::{self, Client};
-use crate::kubeconfig::Options;
+use crate::cluster::discovery::Resource;
+use crate::cluster::selector::Selector;
+use crate::kubeconfig::{Options, Target};
 
-/// As many as kubectl asks for at a time.
-const PAGE: &str = "500";
-const CONNECTING: std::time::Duration = std::time::Duration::from_secs(5);
+const CONNECTING: Duration = Duration::from_secs(5);
+/// What listing may take, however short the timeout.
+const LEAST_TIME: Duration = Duration::from_secs(6);
 
 /// Which cluster to ask, and for what.
 #[derive(Deserialize)]
@@ -38,18 +41,11 @@ struct Node {
     status: Status,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    metadata: Metadata,
-    items: Option<Vec<Node>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Metadata {
     name: String,
     labels: BTreeMap<String, String>,
-    r#continue: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -102,40 +98,41 @@ pub fn load(request: Request) -> Result<Inventory, Failure> {
 }
 
 async fn list(request: &Request) -> Result<(String, Vec<Node>), Failure> {
-    let deadline = Deadline::start(request.connection.timeout, None);
-    let mut client = Client::new(request.connection.resolve(SystemTime::now()).await?).await?;
-    client.dial(Stage::Tls, deadline.limit(CONNECTING), |_, _| {}).await?;
-    let source = format!("{} ({})", client.target().source(), client.target().address());
-    let (mut nodes, mut next) = (Vec::new(), String::new());
-    loop {
-        let page = client::Request::get("api/v1/nodes")
-            .query("limit", PAGE)
-            .query("labelSelector", request.label_selectors.join(","))
-            .query("continue", &next)
-            .within(deadline.limit(deadline.remaining().max(CONNECTING)));
-        let response = client.send(&page).await?;
-        let page = serde_json::from_slice::<Page>(&response.body);
-        match page.ok().filter(|_| response.is_success()) {
-            Some(page) => {
-                nodes.extend(page.items.unwrap_or_default());
-                next = page.metadata.r#continue;
-                if next.is_empty() {
-                    return Ok((source, nodes));
-                }
-            }
-            // etcd has compacted the revision that the pages were of.
-            None if response.code == 410 && !next.is_empty() => {
-                (nodes, next) = Default::default();
-            }
-            None => {
-                client.object(&response)?;
-                return Err(answer::not_ready(format!("{source} did not answer with Nodes.")));
-            }
+    let (options, started) = (&request.connection, SystemTime::now());
+    let deadline = Deadline::start(options.timeout, None);
+    let target = options.resolve(started).await?;
+    match list_from(target.clone(), request, &deadline).await {
+        Err(failure) if options.renew_credentials(&target, &failure).await => {
+            list_from(options.resolve(started).await?, request, &deadline).await
         }
-        if deadline.overrun() {
-            let msg =
-                format!("{source} had listed {} Nodes when the timeout ran out.", nodes.len());
-            return Err(Failure { fix: "Raise timeout.".into(), ..answer::not_ready(msg) });
+        listed => listed,
+    }
+}
+
+async fn list_from(
+    target: Target,
+    request: &Request,
+    deadline: &Deadline,
+) -> Result<(String, Vec<Node>), Failure> {
+    let source = format!("{} ({})", target.source(), target.address());
+    let mut client = Client::new(target).await?;
+    client.dial(Stage::Tls, deadline.limit(CONNECTING), |_, _| {}).await?;
+    let nodes = Resource {
+        api_version: "v1".to_owned(),
+        kind: "Node".to_owned(),
+        plural: "nodes".to_owned(),
+        namespaced: false,
+        has_status: true,
+        aliases: Vec::new(),
+    };
+    let selector = Selector { labels: request.label_selectors.clone(), ..Selector::default() };
+    let query = selector.query(&client, nodes);
+    match timeout(deadline.remaining().max(LEAST_TIME), query.list_as(&client, Some)).await {
+        Ok(listed) => Ok((source, listed?.0)),
+        Err(_) => {
+            let msg = format!("{source} had not listed its Nodes when the timeout ran out.");
+            let fix = "Raise timeout, or check the server's load and that its etcd answers.";
+            Err(Failure { fix: fix.to_owned(), ..answer::not_ready(msg) })
         }
     }
 }

@@ -89,3 +89,20 @@ def test_a_playbook_reads_a_value_as_text(ansible, cluster, namespace):
     run = ansible.play(tasks, ["m1"], "--check")
     assert run.task("Show")["m1"]["msg"] == "{{ 7 * 7 }}"
     assert not run.changed()
+
+
+def test_a_category_is_the_kinds_that_kubectl_lists_for_it(info, cluster, namespace):
+    cluster.kubectl("-n", namespace, "create", "service", "clusterip", "x", "--tcp=80")
+    cluster.kubectl("-n", namespace, "create", "cronjob", "x", "--image=x", "--schedule=0 0 1 1 *")
+    printed = json.loads(cluster.kubectl("-n", namespace, "get", "all", "-ojson").stdout)["items"]
+    found = info(kind="all,svc", namespace=namespace)["resources"]
+    assert [it["kind"] for it in found] == [it["kind"] for it in printed] == ["Service", "CronJob"]
+
+
+def test_the_servers_warnings_are_shown_once(info):
+    result = info(kind="endpoints,componentstatuses", namespace="default")
+    assert [text.split(" is deprecated")[0] for text in result["warnings"]] == [
+        "v1 Endpoints",
+        "v1 ComponentStatus",
+    ]
+    assert "warnings" not in info(kind="cm", namespace="default")

@@ -69,8 +69,9 @@ def test_one_502_in_twenty_costs_few_more_requests(core, plane, clean_run, tmp_p
     rules = "http-request return status 502 if { rand(40) eq 0 }\n"
     rules += LOSE_THE_ANSWER + " if { rand(39) eq 0 }"
     with haproxy_gateway(tmp_path, plane, rules) as gateway:
-        create(Applier(core, plane), MANY, kubeconfig=gateway.kubeconfig)
+        actions = create(Applier(core, plane), MANY, kubeconfig=gateway.kubeconfig)
         statuses = [status for status, _, _ in gateway.requests()]
+    assert actions == ["created"] * MANY
     assert statuses.count(502) > 0.03 * clean_run
     assert len(statuses) <= 1.3 * clean_run
 

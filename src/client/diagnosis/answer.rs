@@ -43,7 +43,7 @@ pub fn explain_message(target: &Target, code: u16, message: &str) -> Failure {
         .retry_until_deadline(),
         500.. if says("etcdserver:") || says("rpc error") => etcd_unavailable(answered),
         429 | 502.. => not_ready(answered).retry_until_deadline(),
-        200..300 => not_kubernetes(format!("{} answered {code} with something that is not a Kubernetes object.", target.address())),
+        200..300 => not_an_object(target, code),
         300..400 => not_kubernetes(format!("{} answered {code}, a redirect. Credentials do not follow redirects.", target.address())),
         404 => not_kubernetes(answered),
         // The caller probes again, and goes on waiting if the server is not ready after all.
@@ -73,6 +73,14 @@ pub fn etcd_unavailable(msg: String) -> Failure {
 pub fn not_ready(msg: String) -> Failure {
     Failure::new(Cause::NotReady, msg, "Read the API server's log for what it is waiting on.")
         .at(Stage::Ready)
+}
+
+/// A success whose body is not what an API server sends, such as a proxy's `{}` or login page.
+pub fn not_an_object(target: &Target, code: u16) -> Failure {
+    let server = target.address();
+    not_kubernetes(format!(
+        "{server} answered {code} with something that is not a Kubernetes object."
+    ))
 }
 
 fn not_kubernetes(msg: String) -> Failure {

@@ -1,13 +1,13 @@
 //! Finding live objects as `kubectl get` does.
 
-use http::Method;
 use serde_json::json;
 
 use super::call::{Call, Selection, Verb};
 use crate::base::failure::{Cause, Failure, Retry};
-use crate::base::object::{Fields, Id};
-use crate::client::{Client, Request};
+use crate::base::object::Id;
+use crate::client::Client;
 use crate::cluster::discovery::{self, Query, Resource};
+use crate::cluster::selector::{Scope, Selector};
 use crate::manifest::{Manifest, Origin, Read};
 
 /// Bare manifests for the objects that `selection` matches now.
@@ -18,30 +18,33 @@ pub async fn matching(
 ) -> Result<Vec<Manifest>, Failure> {
     // `all` is --all-namespaces in a question, but in a deletion --all of one namespace.
     let everywhere = call.all && call.verb() == Verb::Get;
-    let namespace = (!everywhere).then(|| namespace(client, call));
-    let mut resources = Vec::new();
-    for kind in &selection.kinds {
-        resources.extend(resolve(client, kind).await?);
+    let selector = Selector {
+        kinds: selection.kinds.iter().map(|&kind| kind.to_owned()).collect(),
+        name: selection.name.map(String::from),
+        scope: if everywhere {
+            Scope::All
+        } else {
+            Scope::Namespace(namespace(client, call).into())
+        },
+        labels: Vec::from_iter((!call.label.is_empty()).then(|| call.label.clone())),
+        ..Selector::default()
+    };
+    if call.verb() == Verb::Delete {
+        selector.refuse_blanks()?;
     }
-    let mut found = Vec::new();
-    for resource in resources {
-        let mut query = Query::new(resource, namespace);
-        query.labels.extend((!call.label.is_empty()).then(|| call.label.clone()));
-        match selection.name {
-            None => found.extend(query.list(client, |live| Some(bare(Id::of(&live)))).await?.0),
-            Some(_) if everywhere && query.resource.namespaced => {
-                return Err(Failure::arguments(
-                    "all does not go with the name of a namespaced object.",
-                ));
-            }
-            Some(name) => match query.get(client, name).await? {
-                Some(live) => found.push(bare(Id::of(&live))),
-                None if call.verb() == Verb::Get => return Ok(Vec::new()),
-                None => {}
-            },
-        }
+    let resources = selector.resources(client).await.map_err(|failure| match failure.cause {
+        // A kind that a ready server lacks has no objects, so it is not waited for.
+        Cause::ApiMissing => Failure { retry: Retry::Never, ..failure },
+        _ => failure,
+    })?;
+    let is_named = selector.name.is_some();
+    if is_named && everywhere && resources.iter().any(|resource| resource.namespaced) {
+        return Err(Failure::arguments("all does not go with the name of a namespaced object."));
     }
-    Ok(found)
+    let found = selector.read(client, &resources, |live| bare(Id::of(&live))).await?;
+    // `kubectl get` fails unless every kind has an object of that name.
+    let is_partial = is_named && call.verb() == Verb::Get && found.len() < resources.len();
+    Ok(if is_partial { Vec::new() } else { found })
 }
 
 /// Whether files hold objects, all of which exist.
@@ -89,33 +92,4 @@ async fn served(client: &Client, id: &Id) -> Result<Option<Resource>, Failure> {
         Err(failure) if failure.cause == Cause::ApiMissing => Ok(None),
         kinds => Ok(kinds?.into_iter().flatten().find(|resource| resource.kind == id.kind)),
     }
-}
-
-/// The kind that `word` names or, failing that, the kinds of a category such as `all`.
-async fn resolve(client: &Client, word: &str) -> Result<Vec<Resource>, Failure> {
-    let missing = match discovery::find(client, word, None).await {
-        Err(failure) if failure.cause == Cause::ApiMissing => failure,
-        found => return Ok(vec![found?]),
-    };
-    let mut members: Vec<Resource> = Vec::new();
-    for version in [vec!["v1".to_owned()], discovery::api_versions(client).await?].concat() {
-        let root = if version == "v1" { "api" } else { "apis" };
-        let request = Request::new(Method::GET, [root].into_iter().chain(version.split('/')));
-        let response = client.send(&request).await?;
-        // As in kubectl, an aggregated API that is down has no kinds.
-        if matches!(response.code, 404 | 503) {
-            continue;
-        }
-        let listed = client.object(&response)?;
-        let entries = listed.list("/resources").iter();
-        for entry in entries.filter(|entry| entry.texts("/categories").contains(&word)) {
-            let member = discovery::find(client, entry.text("/name"), Some(&version)).await?;
-            if !members.iter().any(|own| (own.group(), &own.kind) == (member.group(), &member.kind))
-            {
-                members.push(member);
-            }
-        }
-    }
-    // A kind that a ready server lacks has no objects, so it is not waited for.
-    if members.is_empty() { Err(Failure { retry: Retry::Never, ..missing }) } else { Ok(members) }
 }

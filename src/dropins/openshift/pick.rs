@@ -7,7 +7,8 @@ use super::cluster::Cluster;
 use super::legacy;
 use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::retry::Stop;
-use crate::cluster::discovery::{self, Query, Resource};
+use crate::cluster::discovery::{Catalog, Resource};
+use crate::cluster::selector::{Scope, Selector};
 
 #[derive(Clone, Default)]
 pub struct Pick {
@@ -50,9 +51,9 @@ impl Pick {
         cluster: &Cluster<'_>,
         strict: bool,
     ) -> Result<Vec<Resource>, Failure> {
-        let mut resources = Vec::new();
+        let (catalog, mut resources) = (Catalog::new(cluster.client, None), Vec::new());
         for (kind, is_required) in legacy::kinds(&self.kind) {
-            match discovery::find(cluster.client, kind, None).await {
+            match catalog.kind(kind).await {
                 Ok(resource) if resources.contains(&resource) => {}
                 Ok(resource) => resources.push(resource),
                 Err(failure) if failure.cause != Cause::ApiMissing => return Err(failure),
@@ -72,24 +73,20 @@ impl Pick {
         cluster: &Cluster<'_>,
         resources: &[Resource],
     ) -> Result<Vec<Value>, Failure> {
-        let namespace =
-            self.namespace.as_deref().unwrap_or(cluster.client.target().default_namespace());
-        let mut found = Vec::new();
-        for resource in resources {
-            let query = Query {
-                labels: Vec::from_iter(self.selector.clone()),
-                fields: Vec::from_iter(self.field_selector.clone()),
-                ..Query::new(resource.clone(), (!self.all_namespaces).then_some(namespace))
-            };
-            match &self.name {
-                Some(name) if !self.all_namespaces => {
-                    found.extend(query.get(cluster.client, name).await?)
-                }
-                Some(name) => found.extend(query.named(name).list(cluster.client, Some).await?.0),
-                None => found.extend(query.list(cluster.client, Some).await?.0),
-            }
-        }
-        Ok(found)
+        let scope = match &self.namespace {
+            _ if self.all_namespaces => Scope::All,
+            given => given.clone().map_or(Scope::Unstated, Scope::Namespace),
+        };
+        let selector = Selector {
+            name: self.name.clone(),
+            scope,
+            labels: Vec::from_iter(self.selector.clone()),
+            fields: Vec::from_iter(self.field_selector.clone()),
+            ..Selector::default()
+        };
+        selector.refuse_blanks()?;
+        let selector = selector.or_in(cluster.client.target().default_namespace());
+        selector.read(cluster.client, resources, |object| object).await
     }
 
     /// The `module_results` for what was `found`.

@@ -6,13 +6,16 @@ use super::condition::Condition;
 use super::goal::{Goal, Members, Until};
 use crate::base::failure::Failure;
 use crate::client::Client;
-use crate::cluster::discovery;
-use crate::cluster::discovery::Query;
+use crate::cluster::selector::{Options, Scope, Selector};
 
 /// Some objects to wait for, as the user describes them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Entry")]
-pub struct Wanted(Entry);
+pub struct Wanted {
+    selector: Selector,
+    count: Option<usize>,
+    until: Until,
+}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,11 +46,12 @@ impl TryFrom<Entry> for Wanted {
 
     fn try_from(entry: Entry) -> Result<Self, Self::Error> {
         let selects = !entry.label_selectors.is_empty() || !entry.field_selectors.is_empty();
+        let is_named = entry.name.is_some() || entry.kind.contains('/');
         let faults = [
             (entry.kind.is_empty(), "kind is missing"),
-            (entry.name.as_deref() == Some(""), "name is empty; leave it out to wait for all"),
+            (entry.kind.contains(','), "kind is several kinds; give each an entry of its own"),
             (
-                entry.name.is_some() && (selects || entry.all_namespaces || entry.count.is_some()),
+                is_named && (selects || entry.all_namespaces || entry.count.is_some()),
                 "name does not go with selectors, all_namespaces or count",
             ),
             (
@@ -61,32 +65,41 @@ impl TryFrom<Entry> for Wanted {
                 "state: absent does not go with condition or count",
             ),
         ];
-        faults.into_iter().find(|(found, _)| *found).map_or(Ok(Self(entry)), |(_, why)| Err(why))
-    }
-}
-
-impl Wanted {
-    /// Looks the kind up. An entry without a namespace gets `namespace`.
-    pub(super) async fn goal(&self, client: &Client, namespace: &str) -> Result<Goal, Failure> {
-        let entry = self.0.clone();
-        let resource = discovery::find(client, &entry.kind, entry.api_version.as_deref()).await?;
-        let namespace =
-            entry.namespace.as_deref().filter(|own| !own.is_empty()).unwrap_or(namespace);
-        let query = Query {
-            labels: entry.label_selectors,
-            fields: entry.field_selectors,
-            ..Query::new(resource, Some(namespace).filter(|_| !entry.all_namespaces))
-        };
-        let (query, members) = match entry.name {
-            Some(name) => (query.named(&name), Members::Named([(name, None)].into())),
-            None => (query, entry.count.map_or(Members::All, Members::AtLeast)),
-        };
+        if let Some((_, why)) = faults.into_iter().find(|(found, _)| *found) {
+            return Err(why);
+        }
+        let Entry { kind, api_version, name, namespace, label_selectors, field_selectors, .. } =
+            entry;
+        let options =
+            Options { kind, api_version, name, namespace, label_selectors, field_selectors };
+        let mut selector = Selector::try_from(options)?;
+        if entry.all_namespaces {
+            selector.scope = Scope::All;
+        }
         let until = match (entry.condition, entry.state) {
             (Some(condition), _) => Until::Condition(condition),
             (None, State::Ready) => Until::Ready,
             (None, State::Present) => Until::Present,
             (None, State::Absent) => Until::Gone,
         };
-        Ok(Goal { query, members, until })
+        Ok(Self { selector, count: entry.count, until })
+    }
+}
+
+impl Wanted {
+    /// Looks the kind up. An entry without a namespace gets `namespace`.
+    pub(super) async fn goal(&self, client: &Client, namespace: &str) -> Result<Goal, Failure> {
+        let selector = self.selector.clone().or_in(namespace);
+        let Ok([resource]) = <[_; 1]>::try_from(selector.resources(client).await?) else {
+            let category = selector.kinds.concat();
+            let msg =
+                format!("objects: {category} is several kinds. Give each an entry of its own.");
+            return Err(Failure::arguments(msg));
+        };
+        let members = match selector.name.clone() {
+            Some(name) => Members::Named([(name, None)].into()),
+            None => self.count.map_or(Members::All, Members::AtLeast),
+        };
+        Ok(Goal { query: selector.query(client, resource), members, until: self.until.clone() })
     }
 }

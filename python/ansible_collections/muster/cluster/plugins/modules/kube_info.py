@@ -18,7 +18,7 @@ options:
   kind:
     description:
       - The kind as kubectl takes it, such as V(ConfigMap), V(cm), V(deploy.apps), V(cm,secret) or
-        V(deploy/coredns). Categories such as C(all) are not kinds.
+        V(deploy/coredns), or a category such as V(all).
     type: str
     required: true
   api_version:
@@ -41,6 +41,7 @@ options:
     type: list
     elements: str
 notes:
+  - The server's warnings, such as that a kind is deprecated, are shown once each.
   - Secrets come back with their values. Set C(no_log) on a task that reads them.
 """
 
