@@ -46,7 +46,8 @@ pub(super) fn variables() -> BTreeMap<String, String> {
             value.to_string_lossy().into_owned(),
         ))
     });
-    own.filter(|(name, value)| !value.is_empty() && !IRRELEVANT.contains(&name.as_str())).collect()
+    own.filter(|(name, value)| !value.trim().is_empty() && !IRRELEVANT.contains(&name.as_str()))
+        .collect()
 }
 
 /// `options`, with what they leave unsaid taken from `variables`.

@@ -87,7 +87,7 @@ pub fn sources(options: &Options) -> Result<Vec<Source>, Failure> {
 }
 
 fn is_content(text: &str) -> bool {
-    (text.trim().contains('\n') || text.starts_with('{'))
+    (text.trim().contains(['\n', '\r']) || text.starts_with('{'))
         && Form::in_name(text) != Some(Form::Base64)
 }
 

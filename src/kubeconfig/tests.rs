@@ -59,6 +59,14 @@ fn stored_credentials_are_not_sent_over_plain_http() {
     assert_eq!(resolve(json!({"kubeconfig": content})).unwrap().credentials.token, None);
 }
 
+#[test]
+fn text_is_a_kubeconfig_whatever_ends_its_lines() {
+    for end in ["\n", "\r\n", "\r"] {
+        let text = format!("# lab{end}{}{end}", config("https://a", json!({})));
+        assert_eq!(resolve(json!({"kubeconfig": text})).unwrap().address(), "https://a");
+    }
+}
+
 const SECRET: &str = "s3cret";
 
 /// A kubeconfig with every field that is read, and [`SECRET`] in each that may hold one.

@@ -40,7 +40,7 @@ const UNLIKE_A_PATH: [(Form, &str); 4] = [
     (Form::Login, r"://.*@|^[^/]+:[^/]+@"),
     // OpenShift's and kubeadm's tokens.
     (Form::Token, r"sha256~|(^|/)[a-z0-9]{6}\.[a-z0-9]{16}$"),
-    (Form::Token, r"(?i)^bearer |(password|token|secret)=\S"),
+    (Form::Token, r"(?i)^bearer "),
 ];
 
 type Rules = LazyLock<Vec<(Form, Regex)>>;
@@ -69,7 +69,7 @@ impl Form {
         let is_bare = !value.contains(['/', '.']);
         Self::in_name(value)
             .or_else(|| first_match(&RULES, value))
-            .or_else(|| runs.any(|run| run.len() >= 40 && is_random(run)).then_some(Self::Base64))
+            .or_else(|| runs.any(is_long_base64).then_some(Self::Base64))
             .or_else(|| (is_bare && words.any(is_password)).then_some(Self::Token))
     }
 
@@ -109,6 +109,11 @@ fn is_encoded(value: &str) -> bool {
         .is_ok_and(|text| text.chars().all(|sign| !sign.is_control() || sign.is_whitespace()));
     let is_der = bytes.len() >= 48 && bytes[0] == 0x30;
     bytes.len() >= 10 && is_random(&packed) && (is_text || is_der || packed.ends_with('='))
+}
+
+/// Whether a `run` of letters, digits and slashes is base64, which has fewer slashes than a path.
+fn is_long_base64(run: &str) -> bool {
+    run.len() >= 40 && run.matches('/').count() * 8 < run.len() && is_random(run)
 }
 
 /// About half the letters of base64 are capitals. Few of a path's are.
@@ -175,6 +180,8 @@ mod tests {
             "/tmp/ansible.Xy3kQ9zLm2/my file (1).yml",
             "/etc/kubernetes/ann@example.org.conf",
             "[ab]*.yml",
+            "/opt/ACME/K8S/PROD/manifests/CNI/CALICO/base",
+            "token=/etc/a, secret=b.txt",
         ] {
             assert_eq!(Form::in_path(path), None, "{path}");
         }
