@@ -1,6 +1,7 @@
 //! `kube_wait`.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ use crate::cluster::{Log, Peer, Session, names_a_cluster};
 use crate::kubeconfig::{Options, parse_server};
 use crate::rbac::Permission;
 use crate::wait::Goal;
-use crate::wait::objects::{JobHistory, Wanted};
+use crate::wait::objects::{Heartbeats, JobHistory, Wanted};
 use crate::wait::servers::{Require, Survey, survey};
 
 #[derive(Default, Deserialize)]
@@ -48,6 +49,8 @@ struct Checkpoint {
     /// The stages that the one API server has reached.
     stages: Rc<Log>,
     jobs: JobHistory,
+    /// Those of each entry of `objects` that has `fresh`, by its position.
+    heartbeats: BTreeMap<usize, Rc<Heartbeats>>,
 }
 
 pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
@@ -57,7 +60,12 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     let (servers, require) = (server_urls(&args.servers)?, args.require);
     let etcd = args.etcd.take();
     let asks_the_api = etcd.is_none() || args.asks_the_api() || names_a_cluster(&connection);
-    let Checkpoint { stages, jobs } = context.resume()?.unwrap_or_default();
+    let Checkpoint { stages, jobs, mut heartbeats } = context.resume()?.unwrap_or_default();
+    for (position, entry) in args.objects.iter_mut().enumerate() {
+        if let Some(own) = &mut entry.heartbeats {
+            *own = Rc::clone(heartbeats.entry(position).or_default());
+        }
+    }
     let goal = Goal { jobs, assumptions: context.check_mode.then(RefCell::default), ..goal(args) };
 
     let mut values = Map::new();
@@ -84,7 +92,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     values.insert("stages".to_owned(), json!(*found.log));
     values.insert("elapsed".to_owned(), json!(deadline.elapsed().as_millis() as f64 / 1000.0));
     let outcome = found.stop.map_or(Ok(json!({"changed": false})), Err);
-    let outcome = context.suspend(outcome, &Checkpoint { stages, jobs: goal.jobs });
+    let outcome = context.suspend(outcome, &Checkpoint { stages, jobs: goal.jobs, heartbeats });
     context.connected(found.target.as_ref(), extend(outcome, values))
 }
 

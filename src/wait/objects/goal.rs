@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::condition::{Condition, describe};
+use super::jsonpath::{JsonPath, Mismatch};
 use super::pods;
 use super::rules::{self, Progress};
 use crate::base::object::{Fields, Id, is_terminating};
@@ -21,6 +22,25 @@ pub enum Until {
     Gone,
     /// It has this condition.
     Condition(Condition),
+    /// The first holds, and it has this value.
+    Value(Box<Self>, JsonPath),
+}
+
+impl Until {
+    fn judge(&self, object: &Value) -> Progress {
+        match self {
+            Self::Gone => Progress::Waiting("it exists".into()),
+            Self::Present => Progress::Ready,
+            Self::Ready => rules::ready(object),
+            Self::Condition(condition) => condition.judge(object),
+            Self::Value(first, path) => match (first.judge(object), path.check(object)) {
+                (Progress::Ready, Err(Mismatch::NotYet(why) | Mismatch::WrongPath(why))) => {
+                    Progress::Waiting(why)
+                }
+                (progress, _) => progress,
+            },
+        }
+    }
 }
 
 /// Which of a query's objects count.
@@ -72,16 +92,18 @@ impl Goal {
             // The old pods of a rollout match its selector until they are gone.
             _ => self.until == Until::Gone || !leaving,
         };
-        let progress = match &self.until {
-            Until::Gone if !leaving => Progress::Waiting("it exists".into()),
-            _ if leaving => Progress::Waiting(held_by(object)),
-            Until::Ready => rules::ready(object),
-            Until::Condition(condition) => condition.judge(object),
-            Until::Present | Until::Gone => Progress::Ready,
-        };
+        let progress =
+            if leaving { Progress::Waiting(held_by(object)) } else { self.until.judge(object) };
         let has_pods = progress != Progress::Ready && object["spec"].get("template").is_some();
         let pod_selectors = if has_pods { pods::selectors(object) } else { Vec::new() };
         counts.then(|| Seen { id, uid: uid.to_owned(), progress, pod_selectors })
+    }
+
+    /// Why the goal's JSONPath does not suit `object`, which no waiting would change.
+    pub fn wrong_path(&self, object: &Value) -> Option<String> {
+        let Until::Value(_, path) = &self.until else { return None };
+        let Err(Mismatch::WrongPath(why)) = path.check(object) else { return None };
+        Some(format!("objects: in {}, the jsonpath {why}.", Id::of(object)))
     }
 
     /// How many members must be [`Progress::Ready`], out of `seen` that exist.

@@ -4,10 +4,12 @@ mod awaited;
 mod claims;
 mod condition;
 mod ended;
-mod explain;
+pub mod explain;
+mod fresh;
 mod goal;
 mod job_history;
-mod pods;
+mod jsonpath;
+pub mod pods;
 mod rules;
 mod tracker;
 mod wanted;
@@ -22,10 +24,13 @@ use crate::base::failure::{Failure, Retry};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::{CONCURRENCY, Client};
 pub use awaited::Awaited;
+use fresh::Fresh;
+pub use fresh::Heartbeats;
 use goal::{Seen, Until};
 pub use job_history::JobHistory;
 use tracker::Tracker;
 pub use wanted::Wanted;
+pub use watch::{Event, Watch};
 
 /// How many watches are open at once. A server allows 100 streams on a connection, or more.
 const WATCHES: usize = 64;
@@ -70,7 +75,9 @@ async fn track<'a>(
 ) -> Result<Vec<Tracker<'a>>, Failure> {
     let mut trackers = Vec::new();
     for entry in wanted {
-        trackers.push(Tracker::new(entry.goal(client, namespace).await?, jobs));
+        let goal = entry.goal(client, namespace).await?;
+        let fresh = entry.heartbeats.clone().map(|heartbeats| Fresh::new(&goal, heartbeats));
+        trackers.push(Tracker::new(goal, jobs).with_fresh(fresh.transpose()?));
     }
     Ok(trackers)
 }
@@ -85,7 +92,8 @@ fn summary(trackers: &[Tracker]) -> String {
 
 async fn survey(client: &Client, trackers: &[Tracker<'_>]) -> Result<(), Failure> {
     let surveys = stream::iter(trackers).map(|tracker| tracker.survey(client));
-    surveys.buffer_unordered(CONCURRENCY).try_collect().await
+    surveys.buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+    trackers.iter().try_for_each(Tracker::check_path)
 }
 
 /// A survey ends a wait for several goals, so that one which held and has relapsed is not missed.
@@ -104,6 +112,7 @@ async fn reach(client: &Client, deadline: &Deadline, trackers: &[Tracker<'_>]) -
             stop = until_stopped(deadline, trackers) => break stop,
             _ = tokio::time::timeout(TRUST, try_join_all(follows)) => {}
         }
+        trackers.iter().try_for_each(Tracker::check_path)?;
         if trackers.iter().any(Tracker::is_lost) {
             break until_stopped(deadline, trackers).await;
         }

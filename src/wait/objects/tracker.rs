@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::ended::Jobs;
+use super::fresh::Fresh;
 use super::goal::{Goal, Members, Seen, Sightings, Until};
 use super::job_history::JobHistory;
 use super::rules::Progress;
@@ -22,6 +23,7 @@ const REST: Duration = Duration::from_millis(200);
 pub struct Tracker<'a> {
     pub goal: Goal,
     jobs: Option<Jobs<'a>>,
+    fresh: Option<Fresh>,
     sightings: RefCell<Sightings>,
     /// How many of the sightings are ready, and how many have lost the goal.
     tally: Cell<(usize, usize)>,
@@ -29,12 +31,25 @@ pub struct Tracker<'a> {
     version: RefCell<Option<String>>,
     /// The user may get the named objects, and may not list them.
     get_only: Cell<bool>,
+    /// Why the goal's JSONPath does not suit one of the objects.
+    wrong_path: RefCell<Option<String>>,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(goal: Goal, history: &'a JobHistory) -> Self {
-        let (sightings, tally, version, get_only) = Default::default();
-        Self { jobs: Jobs::of(&goal, history), goal, sightings, tally, version, get_only }
+        let (fresh, sightings, tally, version, get_only, wrong_path) = Default::default();
+        let jobs = Jobs::of(&goal, history);
+        Self { goal, jobs, fresh, sightings, tally, version, get_only, wrong_path }
+    }
+
+    /// With `Some`, a Node counts only once its kubelet has reported.
+    pub fn with_fresh(self, fresh: Option<Fresh>) -> Self {
+        Self { fresh, ..self }
+    }
+
+    /// Fails if an object has shown that the goal's JSONPath is wrong.
+    pub fn check_path(&self) -> Result<(), Failure> {
+        self.wrong_path.borrow().clone().map_or(Ok(()), |why| Err(Failure::arguments(why)))
     }
 
     pub fn count(&self) -> usize {
@@ -55,6 +70,9 @@ impl<'a> Tracker<'a> {
 
     /// Reads the objects as they are now.
     pub async fn survey(&self, client: &Client) -> Result<(), Failure> {
+        if let Some(fresh) = &self.fresh {
+            fresh.survey(client).await?;
+        }
         let (mut found, version) = match self.read(client).await {
             Err(_) if self.goal.until == Until::Gone && self.kind_is_gone(client).await => {
                 (Vec::new(), None)
@@ -65,6 +83,7 @@ impl<'a> Tracker<'a> {
             let ended = jobs.recall(client, &self.goal, &found, version.as_deref()).await?;
             found.extend(ended);
         }
+        self.fresh.iter().for_each(Fresh::note_absence);
         self.sightings.take();
         self.tally.take();
         self.version.replace(version);
@@ -75,7 +94,11 @@ impl<'a> Tracker<'a> {
     /// Follows changes, and returns `true` once the goal holds. Otherwise it is time for a survey,
     /// which is also what reports any fault: the watch only saves the time between surveys.
     pub async fn follow(&self, client: &Client) -> bool {
-        if self.watch(client).await.is_none() {
+        let settled = tokio::select! {
+            settled = self.watch(client) => settled,
+            settled = self.watch_kubelets(client) => settled,
+        };
+        if settled.is_none() {
             tokio::time::sleep(REST).await;
         }
         self.holds()
@@ -119,12 +142,10 @@ impl<'a> Tracker<'a> {
         let version = self.version.take()?;
         let mut watch = Watch::open(client, self.goal.query.request(), &version).await.ok()?;
         while !self.holds() && !self.is_lost() {
+            self.check_path().ok()?;
             let (seen, object) = match watch.next().await.ok()? {
                 Event::Written(object) => (self.see(&object), object),
-                Event::Deleted(object) => (
-                    self.jobs.as_ref().and_then(|jobs| jobs.see_leave(&self.goal, &object)),
-                    object,
-                ),
+                Event::Deleted(object) => (self.see_leave(&object), object),
                 Event::Refused | Event::End => return None,
             };
             let id = Id::of(&object);
@@ -133,11 +154,31 @@ impl<'a> Tracker<'a> {
         Some(())
     }
 
+    /// `Some` once a kubelet's report has met the goal.
+    async fn watch_kubelets(&self, client: &Client) -> Option<()> {
+        let Some(fresh) = &self.fresh else { return std::future::pending().await };
+        let is_enough = |seen: Seen| {
+            self.record(seen.key(), Some(seen));
+            self.holds()
+        };
+        fresh.watch(client, is_enough).await
+    }
+
     fn see(&self, object: &Value) -> Option<Seen> {
-        match &self.jobs {
-            Some(jobs) => jobs.see(&self.goal, object),
-            None => self.goal.see(object),
+        if let Some(why) = self.goal.wrong_path(object) {
+            self.wrong_path.replace(Some(why));
         }
+        match (&self.jobs, &self.fresh) {
+            (Some(jobs), _) => jobs.see(&self.goal, object),
+            (_, Some(fresh)) => fresh.see(object, self.goal.see(object)),
+            _ => self.goal.see(object),
+        }
+    }
+
+    /// What still counts of `object`, which has just left the goal's selection.
+    fn see_leave(&self, object: &Value) -> Option<Seen> {
+        self.fresh.iter().for_each(|fresh| fresh.forget(object));
+        self.jobs.as_ref()?.see_leave(&self.goal, object)
     }
 
     /// Keeps the tally as it goes, so that an event costs the same among 10 objects or 10,000.

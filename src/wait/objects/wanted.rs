@@ -1,9 +1,13 @@
 //! One entry of `kube_wait`'s `objects`.
 
+use std::rc::Rc;
+
 use serde::Deserialize;
 
 use super::condition::Condition;
+use super::fresh::Heartbeats;
 use super::goal::{Goal, Members, Until};
+use super::jsonpath::JsonPath;
 use crate::base::failure::Failure;
 use crate::client::Client;
 use crate::cluster::selector::{Options, Scope, Selector};
@@ -15,6 +19,8 @@ pub struct Wanted {
     selector: Selector,
     count: Option<usize>,
     until: Until,
+    /// With `fresh`, what has been seen of the Nodes' kubelets.
+    pub heartbeats: Option<Rc<Heartbeats>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -30,6 +36,8 @@ struct Entry {
     count: Option<usize>,
     state: State,
     condition: Option<Condition>,
+    jsonpath: Option<JsonPath>,
+    fresh: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -64,6 +72,10 @@ impl TryFrom<Entry> for Wanted {
                     && (entry.condition.is_some() || entry.count.is_some()),
                 "state: absent does not go with condition or count",
             ),
+            (
+                entry.state == State::Absent && (entry.jsonpath.is_some() || entry.fresh),
+                "state: absent does not go with jsonpath or fresh",
+            ),
         ];
         if let Some((_, why)) = faults.into_iter().find(|(found, _)| *found) {
             return Err(why);
@@ -78,11 +90,16 @@ impl TryFrom<Entry> for Wanted {
         }
         let until = match (entry.condition, entry.state) {
             (Some(condition), _) => Until::Condition(condition),
+            (None, State::Ready) if entry.jsonpath.is_some() && !entry.fresh => Until::Present,
             (None, State::Ready) => Until::Ready,
             (None, State::Present) => Until::Present,
             (None, State::Absent) => Until::Gone,
         };
-        Ok(Self { selector, count: entry.count, until })
+        let until = match entry.jsonpath {
+            Some(path) => Until::Value(Box::new(until), path),
+            None => until,
+        };
+        Ok(Self { selector, count: entry.count, until, heartbeats: entry.fresh.then(Rc::default) })
     }
 }
 

@@ -56,4 +56,17 @@ options:
             V(Available) or V(Degraded=False), or a dictionary with C(type) and, if needed,
             C(status) and C(reason).
         type: raw
+      jsonpath:
+        description:
+          - A value to wait for instead of the kind's rule, as C(kubectl wait --for=jsonpath=) takes
+            it. C({.path}) waits until there is a value, C({.path}=value) until it is that one, and
+            C({.path}!=value) until it is another.
+          - With O(objects[].condition) or O(objects[].fresh), those must hold too.
+        type: str
+      fresh:
+        description:
+          - For Nodes. A Node counts only if its kubelet has reported since the wait began, by
+            renewing its Lease or by posting its status.
+          - Without it, a Node stays Ready for most of a minute after its kubelet stops.
+        type: bool
 """

@@ -6,12 +6,13 @@ module: kube_wait
 short_description: Wait until a Kubernetes cluster is ready, stage by stage
 version_added: 0.1.0
 description:
-  - Climbs from the server's name to ready objects, in order and to one deadline, with credentials
-    and certificate checks on. It also waits for a kubeconfig that has not been written yet.
+  - Checks each stage from the server's name to ready objects, in order and to one deadline, with
+    credentials and certificate checks on.
+  - It also waits for a kubeconfig that has not been written yet.
   - What is normal while a cluster starts is waited out. What waiting cannot cure fails in seconds.
     Either way a failure names its stage and cause.
-  - With O(etcd), the members climb the stages up to V(ready) first. If no other option names a
-    cluster or something in it, no API server is asked.
+  - With O(etcd), the members are checked first, up to the stage V(ready). If no other option names
+    a cluster or something in it, no API server is asked.
   - It only reads. In particular it never creates the C(default) service account.
 author: Muster maintainers (@muster)
 extends_documentation_fragment:
@@ -53,7 +54,7 @@ options:
     default: [default]
   servers:
     description:
-      - API servers to climb side by side, instead of the kubeconfig's one. An answer through a
+      - API servers to check side by side, instead of the kubeconfig's one. An answer through a
         balancer proves only one back end.
     type: list
     elements: str
@@ -80,6 +81,22 @@ EXAMPLES = r"""
     namespace: kube-system
     permissions:
       - create daemonsets.apps
+
+- name: Wait for a load balancer's address
+  muster.cluster.kube_wait:
+    namespace: ingress-nginx
+    objects:
+      - kind: Service
+        name: ingress-nginx-controller
+        jsonpath: "{.status.loadBalancer.ingress[0].ip}"
+
+- name: Wait until an upgraded kubelet has reported, and its Node is Ready
+  muster.cluster.kube_wait:
+    objects:
+      - kind: Node
+        name: worker1
+        fresh: true
+        jsonpath: "{.status.nodeInfo.kubeletVersion}=v1.34.1"
 
 - name: Wait for etcd alone, with the certificates that a broker will use
   muster.cluster.kube_wait:
