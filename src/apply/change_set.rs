@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Peers;
+use super::outline::Outline;
 use crate::base::object::{Id, Key};
 
 /// What was done to an object, or in check mode would be.
@@ -78,6 +79,7 @@ impl Entry {
 pub struct ChangeSet {
     entries: RefCell<IndexMap<Key, Entry>>,
     warnings: RefCell<BTreeSet<String>>,
+    outlines: RefCell<IndexMap<Key, Outline>>,
 }
 
 impl ChangeSet {
@@ -151,6 +153,15 @@ impl ChangeSet {
             let own = entry.sent.take().filter(|_| !peers.wrote(key));
             entry.done = [entry.done, own].into_iter().flatten().reduce(Action::then);
         }
+    }
+
+    pub(super) fn outline(&self, key: &Key, outline: Outline) {
+        self.outlines.borrow_mut().insert(key.clone(), outline);
+    }
+
+    /// What the task has said of each object, if its settings ask for that.
+    pub fn outlines(&self) -> Vec<Outline> {
+        self.outlines.borrow().values().cloned().collect()
     }
 
     /// Adds a warning to the result, once.

@@ -5,7 +5,10 @@
 use serde_json::Value;
 
 use super::desired::SERVER_METADATA;
-use super::last_applied;
+use super::field_set::FieldSet;
+use super::lists::Keys;
+use super::manager::is_record;
+use super::merge::Place;
 use crate::base::object::remove;
 
 /// `object` without bookkeeping, and without `status` unless that is the manifest's to set.
@@ -16,12 +19,42 @@ pub fn content(object: &Value, with_status: bool) -> Value {
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-            annotations.remove(last_applied::KEY);
+            annotations.retain(|key, _| !is_record(key));
         }
-        let is_empty = |value: &Value| value.as_object().is_some_and(|map| map.is_empty());
         metadata.retain(|key, value| !SERVER_METADATA.contains(&key.as_str()) && !is_empty(value));
     }
     object
+}
+
+/// Whether `value` is nothing, or a map or a list with nothing in it.
+pub fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Object(map) => map.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Whether `after` keeps of `live` what `merged` keeps, and has lost what that has lost.
+///
+/// What `merged` adds or changes is not compared, because the server completes and respells it.
+pub fn agrees([live, merged, after]: [&Value; 3], place: Place<'_>, all: FieldSet<'_>) -> bool {
+    match (live, merged) {
+        _ if is_empty(live) => true,
+        _ if live == merged => live == after,
+        _ if is_empty(merged) => is_empty(after),
+        (Value::Object(map), _) => map.keys().all(|key| {
+            agrees([live, merged, after].map(|own| &own[key]), place.field(key), all.field(key))
+        }),
+        (Value::Array(_), _) => Keys::of(place.name, place.built_in, all).is_none_or(|keys| {
+            let [own, merged, after] = [live, merged, after].map(|list| keys.index(list, live));
+            let all = all.items();
+            own.items.iter().all(|(identity, item)| {
+                agrees([item, merged.get(identity), after.get(identity)], place, all.get(item))
+            })
+        }),
+        _ => true,
+    }
 }
 
 /// Whether `live` has every value of `wanted`, and no further items in its lists.

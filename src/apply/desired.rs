@@ -4,8 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Verb;
+use super::compare::covers;
+use super::manager::is_record;
 use super::order::is_built_in;
-use super::{State, last_applied};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id, drop_nulls, remove};
 use crate::manifest::{Manifest, Origin};
@@ -37,9 +39,9 @@ pub struct Desired {
 }
 
 impl Desired {
-    pub fn new(Manifest { origin, mut value }: Manifest, state: State) -> Result<Self, Failure> {
+    pub fn new(Manifest { origin, mut value }: Manifest, verb: Verb) -> Result<Self, Failure> {
         clean(&mut value);
-        match fault(&value, state) {
+        match fault(&value, verb) {
             None => Ok(Self { origin, value }),
             Some(fault) => Err(about(&origin, &Id::of(&value), invalid(fault))),
         }
@@ -59,7 +61,8 @@ pub fn invalid(why: impl Into<String>) -> Failure {
 pub fn about(origin: &Origin, id: &Id, failure: Failure) -> Failure {
     let mut placed = origin.problem(failure.cause, format!("{id}: {}", failure.msg), &failure.fix);
     placed.details.extend(failure.details);
-    Failure { stage: failure.stage, retry: failure.retry, ..placed }.with("object", id)
+    let Failure { stage, retry, evidence, .. } = failure;
+    Failure { stage, retry, evidence, ..placed }.with("object", id)
 }
 
 /// Brings a manifest into the form in which it is applied and compared.
@@ -75,7 +78,7 @@ pub fn clean(object: &mut Value) {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
         if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-            annotations.retain(|key, _| key != last_applied::KEY && key != REVISION);
+            annotations.retain(|key, _| !is_record(key) && key != REVISION);
         }
     }
     let id = Id::of(object);
@@ -125,7 +128,7 @@ fn fold_string_data(secret: &mut Value) {
 }
 
 /// What is wrong with an object that must not be left for the server to say.
-fn fault(object: &Value, state: State) -> Option<String> {
+fn fault(object: &Value, verb: Verb) -> Option<String> {
     let id = Id::of(object);
     // These would address another path, or be refused for the whole task and not for the object.
     let is_unusable = |name: &str| matches!(name, "." | "..") || name.contains(['/', '%']);
@@ -142,7 +145,7 @@ fn fault(object: &Value, state: State) -> Option<String> {
         ));
     }
     // The server's refusal of a Secret's value would quote the value.
-    let is_secret = id.group_kind() == ("", "Secret") && state != State::Absent;
+    let is_secret = id.group_kind() == ("", "Secret") && !verb.deletes();
     ["data", "stringData"].into_iter().filter(|_| is_secret).find_map(|field| {
         match &object[field] {
             Value::Null => None,
@@ -201,6 +204,23 @@ pub fn keep_injected_bundles(wanted: &mut Value, live: &Value) {
     keep(wanted.pointer_mut(pointer), live.text(pointer));
 }
 
+/// Whether `manifest` has a `status` that says something, and something that `live` does not.
+///
+/// Generators leave one that is all zeros, and that of a CRD only repeats its `spec`.
+pub fn asks_for_status(manifest: &Value, live: Option<&Value>) -> bool {
+    fn is_zero(value: &Value) -> bool {
+        match value {
+            Value::Object(map) => map.values().all(is_zero),
+            Value::Array(items) => items.is_empty(),
+            other => other.is_null() || *other == "" || *other == 0 || *other == false,
+        }
+    }
+    let status = &manifest["status"];
+    !is_zero(status)
+        && Id::of(manifest).group_kind().0 != "apiextensions.k8s.io"
+        && live.is_none_or(|live| !covers(&live["status"], status))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -215,10 +235,19 @@ mod tests {
     }
 
     #[test]
+    fn only_a_status_with_news_in_it_is_asked_for() {
+        let with = |status| json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "status": status});
+        assert!(!asks_for_status(&with(json!({"numberReady": 0, "a": {"b": []}})), None));
+        let ready = with(json!({"numberReady": 1}));
+        assert!(asks_for_status(&ready, None));
+        assert!(!asks_for_status(&ready, Some(&ready)));
+    }
+
+    #[test]
     fn a_bad_secret_value_is_named_by_its_key_alone() {
         for (field, value) in [("data", json!("hunter2!")), ("stringData", json!(20260101))] {
             let secret = json!({"apiVersion": "v1", "kind": "Secret", field: {"pin": value}});
-            let fault = fault(&secret, State::Present).unwrap();
+            let fault = fault(&secret, Verb::Apply).unwrap();
             assert!(fault.starts_with(&format!("{field}.pin ")), "{fault}");
             assert!(!fault.contains("hunter2") && !fault.contains("20260101"));
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{ChangeSet, MANAGER, Operation, Peers, Progress, engine};
+use super::{ChangeSet, Manager, Operation, Peers, Progress, engine};
 use crate::base::failure::Failure;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
@@ -20,10 +20,9 @@ pub struct Settings {
     /// Take over fields that another manager has set to something else.
     pub force_conflicts: bool,
     /// The name under which the written fields are owned.
-    pub field_manager: String,
-    /// The objects were rendered from a `kube_create` line, and not read from manifests.
-    #[serde(skip)]
-    pub from_line: bool,
+    pub field_manager: Manager,
+    /// Give the controller an outline of each manifest.
+    pub outline: bool,
     /// How a user of this module asks for `recreate`, as a fix should say it.
     #[serde(skip)]
     pub how_to_recreate: &'static str,
@@ -42,8 +41,8 @@ impl Default for Settings {
             wait: false,
             recreate: false,
             force_conflicts: true,
-            field_manager: MANAGER.to_owned(),
-            from_line: false,
+            field_manager: Manager::Default,
+            outline: false,
             how_to_recreate: "set recreate: true",
             check_mode: false,
             diff: false,

@@ -1,9 +1,17 @@
-//! The three-way merge of `kubectl apply`, for when server-side apply cannot be used.
+//! What an apply makes of a live object: the three-way merge of `kubectl apply`, except that what
+//! others have set stays.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
+
+use super::exclusive::{displace, is_displaced_port};
+use super::field_set::FieldSet;
+use super::lists::Keys;
+
+/// The taints that the control plane keeps on a Node, and would put back.
+const SYSTEM_TAINTS: [&str; 2] = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"];
 
 /// The versions of one field that decide what it becomes. A missing one is null.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Versions<'a> {
     /// What the server has.
     pub live: &'a Value,
@@ -11,148 +19,204 @@ pub struct Versions<'a> {
     pub wanted: &'a Value,
     /// What the manifest said before: what has gone from it since is removed.
     pub previous: &'a Value,
-    /// What others have set, which stays even so.
-    pub foreign: &'a Value,
+    /// What the manifests of other managers say, which stays even so.
+    pub claims: Vec<&'a Value>,
+    /// What others have set, which stays too.
+    pub foreign: FieldSet<'a>,
+    /// What stays in a block that is removed, unless the manifest named it. The rest are defaults.
+    pub not_applied: FieldSet<'a>,
+    /// The fields of every manager.
+    pub all: FieldSet<'a>,
 }
 
-/// Maps that the server and its controllers add to, and that are never removed whole.
-const SHARED_MAPS: [&str; 4] = ["metadata", "labels", "annotations", "spec"];
+/// Whether what others have set in the object's `spec` outlasts the manifest's naming it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leftovers {
+    Stay,
+    /// As with kubectl. This is for when they are not valid without the rest of their block.
+    Go,
+}
+
+/// Where a field is.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub name: &'a str,
+    depth: usize,
+    /// Whether Kubernetes itself defines it, so that its name says what it is.
+    pub built_in: bool,
+}
+
+impl Place<'_> {
+    pub fn root(built_in: bool) -> Self {
+        Self { name: "", depth: 0, built_in }
+    }
+
+    pub fn field(self, name: &str) -> Place<'_> {
+        let built_in = self.built_in || (self.depth == 0 && name == "metadata");
+        Place { name, depth: self.depth + 1, built_in }
+    }
+
+    /// Whether it is a map whose entries stand alone, rather than a block that is one setting.
+    fn is_shared(self) -> bool {
+        self.depth <= 1
+            || matches!(self.name, "labels" | "annotations")
+            || (self.built_in
+                && matches!(self.name, "metadata" | "spec" | "selector" | "nodeSelector"))
+    }
+}
 
 impl<'a> Versions<'a> {
-    fn field(self, key: &str) -> Self {
+    /// The versions by which `wanted` is laid over `live`, with nothing taken away.
+    pub fn overlay(live: &'a Value, wanted: &'a Value) -> Self {
+        let (previous, none) = (&Value::Null, FieldSet::EMPTY);
+        Self { live, wanted, previous, claims: vec![], foreign: none, not_applied: none, all: none }
+    }
+
+    /// The merged object.
+    pub fn merge(&self, built_in: bool, leftovers: Leftovers) -> Value {
+        let root = Place::root(built_in);
+        let mut merged = self.merge_field(root);
+        if leftovers == Leftovers::Go {
+            let alone =
+                Self { foreign: FieldSet::EMPTY, not_applied: FieldSet::EMPTY, ..self.clone() };
+            for name in ["spec", "webhooks"] {
+                match (alone.field(name).merge_field(root.field(name)), merged.as_object_mut()) {
+                    (Value::Null, Some(merged)) => drop(merged.remove(name)),
+                    (value, Some(merged)) => drop(merged.insert(name.to_owned(), value)),
+                    (_, None) => {}
+                }
+            }
+        }
+        merged
+    }
+
+    fn field(&self, key: &str) -> Self {
+        let claims = self.claims.iter().filter_map(|claim| claim.get(key));
         Self {
             live: &self.live[key],
             wanted: &self.wanted[key],
             previous: &self.previous[key],
-            foreign: &self.foreign[key],
+            claims: claims.collect(),
+            foreign: self.foreign.field(key),
+            not_applied: self.not_applied.field(key),
+            all: self.all.field(key),
         }
     }
 
-    /// The merged object. Lists are merged item by item only in `built_in` kinds and `metadata`.
-    pub fn merge(self, built_in: bool) -> Value {
-        let mut merged = self.merge_field("", built_in);
-        merged["metadata"] = self.field("metadata").merge_field("metadata", true);
-        merged
-    }
-
-    fn merge_field(self, name: &str, built_in: bool) -> Value {
+    fn merge_field(&self, place: Place<'_>) -> Value {
+        let keys = || Keys::of(place.name, place.built_in, self.all);
         match (self.live, self.wanted) {
-            (Value::Object(live), Value::Object(_)) => self.merge_map(live, name, built_in),
-            (Value::Array(_), Value::Array(_)) if built_in && is_merged(name) => {
-                self.merge_list(name)
-            }
             (live, Value::Null) if self.previous.is_null() => live.clone(),
-            (Value::Object(live), Value::Null) if built_in && SHARED_MAPS.contains(&name) => {
-                self.merge_map(live, name, built_in)
+            (Value::Object(live), Value::Object(_)) => self.merge_map(live, place),
+            (Value::Object(live), Value::Null) if !live.is_empty() => {
+                or_null(self.empty_map(live, place, None).into())
             }
-            (_, Value::Null) => self.foreign.clone(),
+            (Value::Array(_), Value::Array(_)) => match keys() {
+                Some(keys) => self.merge_list(&keys, place),
+                None => self.wanted.clone(),
+            },
+            (live, Value::Null) => match live.as_array().and_then(|_| keys()) {
+                Some(keys) => or_null(self.merge_list(&keys, place)),
+                None if self.foreign.is_empty() && self.claims.is_empty() => Value::Null,
+                None => live.clone(),
+            },
             (_, wanted) => wanted.clone(),
         }
     }
 
-    fn merge_map(self, live: &Map<String, Value>, name: &str, built_in: bool) -> Value {
-        let mut merged = live.clone();
-        for key in [self.wanted, self.previous]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(Map::keys)
-        {
-            merged.remove(key);
-        }
-        // Each key once: a key that both manifests have would otherwise double the work at every depth.
-        let dropped = self
-            .previous
-            .as_object()
-            .into_iter()
-            .flat_map(Map::keys)
-            .filter(|key| self.wanted.get(key).is_none());
-        for key in self.wanted.as_object().into_iter().flat_map(Map::keys).chain(dropped) {
-            let value = self.field(key).merge_field(key, built_in);
-            if !value.is_null() {
-                merged.insert(key.clone(), value);
-            }
-        }
-        // In these the fields exclude one another, and the server filled in the old choice.
-        let is_choice = match name {
-            "volumes" => self.wanted.as_object().is_some_and(|volume| volume.len() > 1),
-            "strategy" | "updateStrategy" => {
-                self.wanted["type"].is_string() && self.wanted["type"] != self.live["type"]
-            }
-            _ => false,
+    fn merge_map(&self, live: &Map<String, Value>, place: Place<'_>) -> Value {
+        let added = self.wanted.as_object().into_iter().flat_map(Map::keys);
+        let keys = live.keys().chain(added.filter(|key| !live.contains_key(*key)));
+        let merge = |key: &String| {
+            let value = self.field(key).merge_field(place.field(key));
+            (!value.is_null() || live.get(key) == Some(&value)).then(|| (key.clone(), value))
         };
-        if built_in && is_choice {
-            merged.retain(|key, _| self.wanted.get(key).is_some());
-        }
+        let mut merged = keys.filter_map(merge).collect();
+        displace(&mut merged, place, self.live, self.wanted);
         merged.into()
     }
 
-    fn merge_list(self, name: &str) -> Value {
-        let [live, wanted, previous, foreign] =
-            [self.live, self.wanted, self.previous, self.foreign].map(|list| keyed(name, list));
-        let find = |list: &[(Key, &'a Value)], key: &Key| {
-            list.iter().find(|(own, _)| own == key).map_or(&Value::Null, |(_, item)| *item)
+    /// What is left of a map, or of an item with `keys`, that has left the manifest.
+    fn empty_map(
+        &self,
+        live: &Map<String, Value>,
+        place: Place<'_>,
+        keys: Option<&Keys>,
+    ) -> Map<String, Value> {
+        let is_anothers = self.not_applied.is_leaf() && self.all.is_leaf();
+        let left = |(key, value): (&String, &Value)| {
+            let field = self.field(key);
+            let left = if keys.is_some_and(|keys| keys.has(key)) {
+                value.clone()
+            } else if !field.previous.is_null() {
+                field.merge_field(place.field(key))
+            } else if (place.is_shared() && keys.is_none())
+                || is_anothers
+                || !(field.not_applied.is_empty() && field.claims.is_empty())
+            {
+                value.clone()
+            } else {
+                Value::Null
+            };
+            (!left.is_null()).then(|| (key.clone(), left))
         };
-        let merge_item = |(key, wanted): &(Key, &'a Value)| {
+        let mut left = live.iter().filter_map(left).collect();
+        displace(&mut left, place, self.live, self.wanted);
+        left
+    }
+
+    fn merge_list(&self, keys: &Keys, place: Place<'_>) -> Value {
+        let index = |list| keys.index(list, self.live);
+        let [live, wanted, previous] = [self.live, self.wanted, self.previous].map(index);
+        let claims: Vec<_> = self.claims.iter().copied().map(index).collect();
+        let [foreign, not_applied, all] =
+            [self.foreign, self.not_applied, self.all].map(FieldSet::items);
+        let item = |identity| {
+            let (live, claims) = (live.get(identity), claims.iter().map(|own| own.get(identity)));
             Versions {
-                live: find(&live, key),
-                wanted,
-                previous: find(&previous, key),
-                foreign: find(&foreign, key),
+                live,
+                wanted: wanted.get(identity),
+                previous: previous.get(identity),
+                claims: claims.filter(|claim| !claim.is_null()).collect(),
+                foreign: foreign.get(live),
+                not_applied: not_applied.get(live),
+                all: all.get(live),
             }
-            .merge_field(name, true)
         };
-        let mut merged: Vec<Value> = wanted.iter().map(merge_item).collect();
+        // A manifest's taints are the Node's, as with kubectl.
+        let replaces = place.built_in && place.name == "taints" && self.wanted.is_array();
+        let mut merged: Vec<Value> = (wanted.items.iter())
+            .map(|(id, own)| if replaces { (*own).clone() } else { item(id).merge_field(place) })
+            .collect();
         // What others added keeps its place, since order matters to init containers and env.
-        for (position, (key, item)) in live.iter().enumerate() {
-            if find(&wanted, key).is_null() && find(&previous, key).is_null() {
-                merged.insert(position.min(merged.len()), (*item).clone());
+        for (position, (identity, own)) in live.items.iter().enumerate() {
+            let item = item(identity);
+            let is_claimed = !item.claims.is_empty();
+            let left = match own {
+                _ if !item.wanted.is_null() || is_displaced_port(own, place, self.wanted) => None,
+                _ if item.previous.is_null() => {
+                    (!replaces || is_claimed || is_system_taint(own)).then(|| (*own).clone())
+                }
+                _ if !is_claimed && !item.foreign.has_itself() => None,
+                Value::Object(own) => Some(item.empty_map(own, place, Some(keys)).into()),
+                _ => Some((*own).clone()),
+            };
+            if let Some(left) = left {
+                merged.insert(position.min(merged.len()), left);
             }
         }
         merged.into()
     }
 }
 
-/// What identifies a list item, and how many before it have the same.
-type Key = (Value, usize);
-
-fn is_merged(list: &str) -> bool {
-    identity(list, &Value::Null).is_some()
+fn is_system_taint(taint: &Value) -> bool {
+    let key = taint["key"].as_str().unwrap_or_default();
+    SYSTEM_TAINTS.into_iter().any(|prefix| key.starts_with(prefix))
 }
 
-/// What identifies `item` in a list that Kubernetes merges by item.
-fn identity(list: &str, item: &Value) -> Option<Value> {
-    Some(match list {
-        "containers"
-        | "initContainers"
-        | "ephemeralContainers"
-        | "env"
-        | "volumes"
-        | "imagePullSecrets"
-        | "secrets"
-        | "webhooks"
-        | "resourceClaims"
-        | "schedulingGates" => item["name"].clone(),
-        "volumeMounts" => item["mountPath"].clone(),
-        "volumeDevices" => item["devicePath"].clone(),
-        "hostAliases" => item["ip"].clone(),
-        "ownerReferences" => item["uid"].clone(),
-        "topologySpreadConstraints" => json!([item["topologyKey"], item["whenUnsatisfiable"]]),
-        "ports" => {
-            json!([item["containerPort"], item["port"], item["protocol"].as_str().unwrap_or("TCP")])
-        }
-        "finalizers" => item.clone(),
-        _ => return None,
-    })
-}
-
-fn keyed<'a>(name: &str, list: &'a Value) -> Vec<(Key, &'a Value)> {
-    let mut seen = std::collections::HashMap::new();
-    let key = |item: &'a Value| {
-        let identity = identity(name, item).unwrap_or_default();
-        let earlier = seen.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(0);
-        ((identity, *earlier), item)
-    };
-    list.as_array().into_iter().flatten().map(key).collect()
+/// Null in place of a map or a list with nothing in it.
+fn or_null(value: Value) -> Value {
+    if super::compare::is_empty(&value) { Value::Null } else { value }
 }
 
 /// The JSON merge patch (RFC 7386) that turns `from` into `to`.
@@ -170,32 +234,51 @@ pub fn patch(from: &Value, to: &Value) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
-    fn merged(live: Value, wanted: Value, previous: Value, foreign: Value) -> Value {
-        Versions { live: &live, wanted: &wanted, previous: &previous, foreign: &foreign }
-            .merge_field("", true)
+    /// Merges the `spec` of a built-in kind, of which another has set the fields `foreign`.
+    fn merged(versions: [&Value; 3], foreign: &Value, leftovers: Leftovers) -> Value {
+        let [live, wanted, previous] = versions.map(|spec| json!({"spec": spec}));
+        let foreign = json!({"f:spec": foreign});
+        let foreign = FieldSet(&foreign);
+        let rest = Versions::overlay(&live, &wanted);
+        Versions { previous: &previous, foreign, not_applied: foreign, all: foreign, ..rest }
+            .merge(true, leftovers)["spec"]
+            .take()
+    }
+
+    fn unowned(live: &Value, wanted: &Value, previous: &Value) -> Value {
+        merged([live, wanted, previous], &json!({}), Leftovers::Stay)
     }
 
     #[test]
     fn a_field_that_left_the_manifest_goes_unless_another_took_it() {
-        let result = merged(
-            json!({"replicas": 5, "paused": true, "defaulted": 1, "labels": {"ours": "1", "theirs": "2"}}),
-            json!({}),
-            json!({"replicas": 2, "paused": true, "labels": {"ours": "1"}}),
-            json!({"replicas": 5}),
+        let live = json!({"replicas": 5, "paused": true, "defaulted": 1, "labels": {"ours": "1", "theirs": "2"}});
+        let previous = json!({"replicas": 2, "paused": true, "labels": {"ours": "1"}});
+        assert_eq!(
+            merged([&live, &json!({}), &previous], &json!({"f:replicas": {}}), Leftovers::Stay),
+            json!({"replicas": 5, "defaulted": 1, "labels": {"theirs": "2"}})
         );
-        assert_eq!(result, json!({"replicas": 5, "defaulted": 1, "labels": {"theirs": "2"}}));
+    }
+
+    #[test]
+    fn a_block_takes_its_defaults_with_it_and_what_was_injected_only_if_it_must() {
+        let live = json!({"probe": {"port": 1, "defaulted": 3, "injected": 9}});
+        let versions = [&live, &json!({}), &json!({"probe": {"port": 1}})];
+        let foreign = json!({"f:probe": {"f:injected": {}}});
+        assert_eq!(merged(versions, &foreign, Leftovers::Stay), json!({"probe": {"injected": 9}}));
+        assert_eq!(merged(versions, &foreign, Leftovers::Go), json!({}));
     }
 
     #[test]
     fn injected_items_keep_their_place_and_duplicates_pair_up() {
         let env = |pairs: &[(&str, &str)]| json!({"env": pairs.iter().map(|(name, value)| json!({"name": name, "value": value})).collect::<Vec<_>>()});
-        let result = merged(
-            env(&[("INJECTED", "0"), ("A", "1"), ("A", "2"), ("OLD", "3")]),
-            env(&[("A", "1"), ("A", "9")]),
-            env(&[("A", "1"), ("A", "2"), ("OLD", "3")]),
-            Value::Null,
+        let result = unowned(
+            &env(&[("INJECTED", "0"), ("A", "1"), ("A", "2"), ("OLD", "3")]),
+            &env(&[("A", "1"), ("A", "9")]),
+            &env(&[("A", "1"), ("A", "2"), ("OLD", "3")]),
         );
         assert_eq!(result, env(&[("INJECTED", "0"), ("A", "1"), ("A", "9")]));
     }
@@ -205,7 +288,33 @@ mod tests {
         let live =
             json!({"strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%"}}});
         let wanted = json!({"strategy": {"type": "Recreate"}});
-        assert_eq!(merged(live, wanted.clone(), json!({}), Value::Null), wanted);
+        assert_eq!(unowned(&live, &wanted, &json!({})), wanted);
+    }
+
+    #[test]
+    fn an_entry_that_has_drifted_gives_way() {
+        let live = json!({"ports": [{"name": "http", "port": 8080}], "env": [{"name": "A", "value": "1"}]});
+        let wanted = json!({"ports": [{"name": "http", "port": 80}], "env": [{"name": "A", "valueFrom": {}}]});
+        assert_eq!(unowned(&live, &wanted, &wanted), wanted);
+    }
+
+    #[test]
+    fn an_account_leaves_under_both_of_its_names() {
+        let live = json!({"containers": [], "serviceAccount": "a", "serviceAccountName": "a"});
+        for name in ["serviceAccount", "serviceAccountName"] {
+            assert_eq!(unowned(&live, &json!({}), &json!({name: "a"})), json!({"containers": []}));
+            let renamed = unowned(&live, &json!({name: "b"}), &json!({name: "a"}));
+            assert_eq!([&renamed["serviceAccount"], &renamed["serviceAccountName"]], ["b", "b"]);
+        }
+    }
+
+    #[test]
+    fn taints_are_replaced_but_for_the_control_planes_and_dropped_one_by_one() {
+        let taints = |keys: &[&str]| json!({"taints": keys.iter().map(|key| json!({"key": key, "effect": "NoSchedule"})).collect::<Vec<_>>()});
+        let (system, ours) = ("node.kubernetes.io/not-ready", taints(&["ours"]));
+        let live = taints(&["ours", "theirs", system]);
+        assert_eq!(unowned(&live, &ours, &ours), taints(&["ours", system]));
+        assert_eq!(unowned(&live, &json!({}), &ours), taints(&["theirs", system]));
     }
 
     #[test]

@@ -4,20 +4,29 @@
 //! decisions about objects. [`engine`] is the part that talks to a server.
 
 mod change_set;
+mod choice;
 mod compare;
 mod desired;
 mod diff;
 mod edit;
 mod engine;
+mod exclusive;
+mod field_set;
+mod immutable;
 mod job;
 mod last_applied;
+mod lists;
 mod lookalike;
+mod manager;
 mod merge;
 mod operation;
 mod order;
+mod outline;
 mod ownership;
 mod peers;
+mod redact;
 mod refusal;
+mod removal;
 mod schema;
 mod unblock;
 
@@ -26,8 +35,7 @@ pub use diff::diff;
 pub use edit::{Edit, overlay};
 pub use engine::Progress;
 pub use job::{Job, Settings};
+pub use manager::Manager;
 pub use operation::{Operation, State, Verb};
+pub use outline::{Outlines, Run};
 pub use peers::{Lock, Note, Peers};
-
-/// The name under which Muster owns fields. It is stored in users' clusters, so it never changes.
-pub const MANAGER: &str = "muster";

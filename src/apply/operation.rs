@@ -89,7 +89,6 @@ impl Operation {
     fn new(verb: Verb, manifest: Manifest) -> Result<Self, Failure> {
         let is_empty = |namespace: &Value| namespace.is_null() || namespace == "";
         let has_empty_namespace = manifest.value["metadata"].get("namespace").is_some_and(is_empty);
-        let state = if verb.deletes() { State::Absent } else { State::Present };
-        Ok(Self { verb, desired: Desired::new(manifest, state)?, has_empty_namespace })
+        Ok(Self { verb, desired: Desired::new(manifest, verb)?, has_empty_namespace })
     }
 }

@@ -1,161 +1,213 @@
-//! Who set which field of a live object, from its `managedFields`.
+//! What an earlier apply named of a live object, and what others have set in it.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::compare::{altered, content};
-use super::{MANAGER, last_applied};
-use crate::base::object::Fields;
+use super::field_set::{FieldSet, union};
+use super::last_applied;
+use super::manager::{CREATE, DEFAULT, KUBECTL_RECORD, Manager};
+use crate::base::object::{Fields, remove};
 
-/// Managers that wrote a whole manifest, whose fields a later manifest may therefore remove.
-const AUTHORS: [&str; 9] = [
-    MANAGER,
-    "kubectl",
-    "kubectl-client-side-apply",
-    "kubectl-create",
-    "kubectl-expose",
-    "kubectl-last-applied",
-    "kubectl-replace",
-    "kubectl-run",
-    "oc",
-];
-/// The server's name for whoever wrote an object before it tracked fields.
-const UNTRACKED: &str = "before-first-apply";
+/// The maps in which a Secret or a ConfigMap has its keys.
+pub const DATA: [&str; 2] = ["data", "binaryData"];
 
-/// The `managedFields` entries of one object.
+/// What the writer of a `managedFields` entry is to the manager that applies now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// The manager itself, or one from which it carries on.
+    Applier,
+    /// It wrote the whole object once. That stays, until an apply names it and then drops it.
+    Creator,
+    /// It keeps what it has set.
+    Other,
+}
+
+/// One live object, as one manager sees it.
 pub struct Ownership<'a> {
-    live: &'a Value,
-    authors: Vec<&'a Value>,
-    others: Vec<&'a Value>,
+    pub live: &'a Value,
+    pub manager: &'a Manager,
+}
+
+/// What the manager said last time.
+pub struct Previous {
+    /// Its manifest, as far as that can be known. What has left it since is removed.
+    pub manifest: Value,
+    /// Whether a `create` line takes the place of the default manager, whose record then goes.
+    pub takes_over: bool,
 }
 
 impl<'a> Ownership<'a> {
-    pub fn of(live: &'a Value) -> Self {
-        let annotated = last_applied::text(live).is_some();
-        let is_author = |entry: &&Value| {
-            let manager = entry.text("/manager");
+    fn entries(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        self.live.list("/metadata/managedFields").iter()
+    }
+
+    fn role(&self, entry: &Value) -> Role {
+        let carries_on = !matches!(self.manager, Manager::Named(_));
+        match entry.text("/manager") {
             // `kubectl scale` is "kubectl" too, on a subresource.
-            entry["subresource"].is_null()
-                && (AUTHORS.contains(&manager) || (annotated && manager == UNTRACKED))
-        };
-        let (authors, others) = live.list("/metadata/managedFields").iter().partition(is_author);
-        Self { live, authors, others }
-    }
-
-    /// Whether a server-side apply would prune what it should: it prunes only what it applied.
-    pub fn suits_apply(&self) -> bool {
-        let ours = |entry: &&Value| entry["manager"] == MANAGER && entry["operation"] == "Apply";
-        match self.authors.as_slice() {
-            [] => !self.others.is_empty() && last_applied::text(self.live).is_none(),
-            authors => authors.iter().all(ours),
+            _ if !entry["subresource"].is_null() => Role::Other,
+            name if name == self.manager.name() => Role::Applier,
+            DEFAULT | "kubectl-client-side-apply" | "kubectl-last-applied" if carries_on => {
+                Role::Applier
+            }
+            "kubectl" if is_apply(entry) && carries_on => Role::Applier,
+            CREATE | "kubectl-create" | "kubectl-expose" | "kubectl-replace" | "kubectl-run" => {
+                Role::Creator
+            }
+            // The server's name for whoever wrote the object before it tracked fields.
+            "before-first-apply" => Role::Creator,
+            // Every command of an old client has the plain name, and so has today's `cordon`.
+            "kubectl" | "oc" if !is_apply(entry) && self.live["kind"] != "Node" => Role::Creator,
+            _ => Role::Other,
         }
     }
 
-    /// Whether fields are tracked, and nobody else has set any outside `metadata` and `status`.
-    pub fn is_undisturbed(&self) -> bool {
-        let harmless = |key: &String| key == "f:metadata" || key == "f:status";
-        let mut touched = self
-            .others
-            .iter()
-            .filter_map(|entry| entry["fieldsV1"].as_object())
-            .flat_map(Map::keys);
-        !self.authors.is_empty() && self.suits_apply() && touched.all(harmless)
+    /// The fields of every manager.
+    pub fn all(&self) -> Value {
+        union(self.entries())
     }
 
-    /// What the last manifest said, as far as that can be known.
-    pub fn previous(&self) -> Value {
-        last_applied::read(self.live)
-            .unwrap_or_else(|| content(&owned(self.live, &self.authors), false))
-    }
-
-    /// The part of the object that others have set.
+    /// The fields that others have set, and that stay even if they leave the manifest.
     pub fn foreign(&self) -> Value {
-        let mut foreign = owned(self.live, &self.others);
-        if self.was_scaled() {
-            foreign["spec"]["replicas"] = self.live["spec"]["replicas"].clone();
-        }
-        foreign
+        union(self.entries().filter(|entry| self.role(entry) == Role::Other))
     }
 
-    /// Whether `replicas` is no longer what was applied. Scaling leaves no entry before 1.22, nor
-    /// ever when it is to zero.
-    pub fn was_scaled(&self) -> bool {
+    /// The fields that were set by anything but an apply of this manager's.
+    pub fn not_applied(&self) -> Value {
+        union(self.entries().filter(|entry| self.role(entry) != Role::Applier))
+    }
+
+    /// The last manifests of the other managers that keep a record.
+    pub fn claims(&self, previous: &Previous) -> Vec<Value> {
+        let own = self.manager.record_key();
+        last_applied::keys(self.live)
+            .filter(|&key| key != own && !(previous.takes_over && key == KUBECTL_RECORD))
+            .filter_map(|key| last_applied::read(self.live, key))
+            .collect()
+    }
+
+    /// Whether fields are tracked, and only this manager's applies have set any outside
+    /// `metadata` and `status`.
+    pub fn is_undisturbed(&self) -> bool {
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.entries().partition(|entry| is_apply_by(entry, self.manager.name()));
+        let touched = others.iter().filter_map(|entry| entry["fieldsV1"].as_object());
+        !own.is_empty()
+            && touched.flat_map(Map::keys).all(|key| key == "f:metadata" || key == "f:status")
+    }
+
+    /// What the manager said last time, less what is no longer its to remove.
+    pub fn previous(&self) -> Previous {
+        let own = last_applied::read(self.live, &self.manager.record_key());
+        let (manifest, takes_over) = match self.manager {
+            Manager::Default => (own.or_else(|| self.applied_without_record()), false),
+            Manager::Named(name) => (own.or_else(|| self.applied_by(&[name])), false),
+            Manager::Create => self.previous_line(own),
+        };
+        let mut manifest = manifest.unwrap_or_else(|| json!({}));
+        if self.was_scaled(&manifest) {
+            remove(&mut manifest, "/spec/replicas");
+        }
+        Previous { manifest, takes_over }
+    }
+
+    /// What a server-side apply named, by kubectl or of a manifest too big to record.
+    fn applied_without_record(&self) -> Option<Value> {
+        let applied = self.applied_by(&[DEFAULT, "kubectl"])?;
+        // `kubectl replace` drops the record, and what it wrote stays.
+        let was_replaced = self.entries().any(|entry| entry["manager"] == "kubectl-replace");
+        let mut recorded = applied.clone();
+        last_applied::record(&mut recorded, KUBECTL_RECORD, None);
+        let had_record = last_applied::text(&recorded, KUBECTL_RECORD).is_some();
+        (!(was_replaced && had_record)).then_some(applied)
+    }
+
+    /// A line follows its own last run or else the last whole manifest, which is how 0.1.0 stored
+    /// a line. It also stands for the `kubectl create` that made the object's keys.
+    fn previous_line(&self, own: Option<Value>) -> (Option<Value>, bool) {
+        let own = own.or_else(|| self.applied_by(&[self.manager.name()]));
+        let is_first = own.is_none();
+        let inherited = last_applied::read(self.live, KUBECTL_RECORD)
+            .filter(|manifest| is_first && !is_bare(manifest));
+        let takes_over = inherited.is_some();
+        let mut manifest = own.or(inherited).unwrap_or_else(|| json!({}));
+        let made = self.set_by(|entry| {
+            entry["manager"] == "kubectl-create" || (is_first && is_apply_by(entry, DEFAULT))
+        });
+        for map in DATA {
+            for key in made[map].as_object().into_iter().flat_map(Map::keys) {
+                if manifest[map].is_null() || manifest[map].is_object() {
+                    manifest[map][key] = "".into();
+                }
+            }
+        }
+        (Some(manifest), takes_over)
+    }
+
+    /// Whether it is a Secret that 0.1.0 wrote, in the same way for `kube_create` as for an apply.
+    pub fn may_be_of_old_line(&self) -> bool {
+        *self.manager == Manager::Default
+            && last_applied::is_of_older_secret(self.live, KUBECTL_RECORD)
+            && self.entries().any(|entry| entry["manager"] == DEFAULT)
+    }
+
+    /// Whether something else has set `replicas`. Scaling leaves no entry before 1.22, nor ever
+    /// when it is to zero.
+    fn was_scaled(&self, previous: &Value) -> bool {
         let replicas = |object: &Value| object["spec"]["replicas"].as_i64();
-        let applied = || replicas(&last_applied::read(self.live)?);
-        replicas(self.live).is_some_and(|now| applied().is_some_and(|then| then != now))
+        let is_scaler = |entry: &Value| {
+            !FieldSet(&entry["fieldsV1"]).field("spec").field("replicas").is_empty()
+                && self.role(entry) == Role::Other
+        };
+        replicas(previous).is_some()
+            && (replicas(self.live) != replicas(previous) || self.entries().any(is_scaler))
+    }
+
+    fn applied_by(&self, names: &[&str]) -> Option<Value> {
+        let is_theirs = |entry: &Value| names.iter().any(|name| is_apply_by(entry, name));
+        self.entries().any(is_theirs).then(|| self.set_by(is_theirs))
+    }
+
+    fn set_by(&self, is_chosen: impl Fn(&Value) -> bool) -> Value {
+        let fields = union(self.entries().filter(|entry| is_chosen(entry)));
+        content(&FieldSet(&fields).extract(self.live, FieldSet(&self.all())), true)
     }
 
     /// The fields of others that are different in `after`, each with its manager.
     pub fn conflicts(&self, after: &Value) -> Vec<String> {
-        let (before, after) = (content(self.live, false), content(after, false));
-        let of_one = |entry: &&'a Value| {
-            let (paths, manager) = (
-                altered(&owned(&before, &[entry]), &owned(&after, &[entry])),
-                entry.text("/manager"),
-            );
+        let (before, after, all) = (content(self.live, false), content(after, false), self.all());
+        let of_one = |entry: &'a Value| {
+            let part = |object| FieldSet(&entry["fieldsV1"]).extract(object, FieldSet(&all));
+            let (paths, manager) = (altered(&part(&before), &part(&after)), entry.text("/manager"));
             paths.into_iter().map(move |path| format!("{path} (set by {manager})"))
         };
-        self.others.iter().flat_map(of_one).collect()
+        self.entries().filter(|entry| self.role(entry) == Role::Other).flat_map(of_one).collect()
     }
 }
 
-fn owned(object: &Value, entries: &[&Value]) -> Value {
-    let mut fields = Map::new();
-    entries.iter().for_each(|entry| unite(&mut fields, &entry["fieldsV1"]));
-    if fields.is_empty() { Value::Object(fields) } else { extract(object, &fields) }
+/// Whether a manifest has nothing but its metadata.
+pub fn is_bare(manifest: &Value) -> bool {
+    let mut fields = manifest.as_object().into_iter().flat_map(Map::keys);
+    fields.all(|field| matches!(field.as_str(), "apiVersion" | "kind" | "metadata"))
 }
 
-fn unite(into: &mut Map<String, Value>, fields: &Value) {
-    for (key, below) in fields.as_object().into_iter().flatten() {
-        if let Value::Object(own) = into.entry(key).or_insert_with(|| Map::new().into()) {
-            unite(own, below);
-        }
-    }
+fn is_apply(entry: &Value) -> bool {
+    entry["operation"] == "Apply"
 }
 
-/// The part of `value` that `fields` names. A list item keeps the fields that identify it.
-fn extract(value: &Value, fields: &Map<String, Value>) -> Value {
-    match value {
-        Value::Object(map) if !fields.is_empty() => {
-            let part = |(key, value): (&String, &Value)| {
-                Some((key.clone(), extract(value, fields.get(&format!("f:{key}"))?.as_object()?)))
-            };
-            map.iter().filter_map(part).collect::<Map<_, _>>().into()
-        }
-        Value::Array(items) if !fields.is_empty() => {
-            let named = |(key, below): (&String, &Value)| {
-                let selector: Value =
-                    serde_json::from_str(key.strip_prefix("k:").or(key.strip_prefix("v:"))?)
-                        .ok()?;
-                Some((selector, below.as_object()?.clone()))
-            };
-            let selectors: Vec<(Value, Map<String, Value>)> =
-                fields.iter().filter_map(named).collect();
-            let part = |item: &Value| {
-                let (selector, below) = selectors
-                    .iter()
-                    .find(|(selector, _)| super::compare::covers(item, selector))?;
-                let mut part = extract(item, below);
-                if let (Some(part), Some(keys)) = (part.as_object_mut(), selector.as_object()) {
-                    part.extend(keys.clone());
-                }
-                Some(part)
-            };
-            items.iter().filter_map(part).collect()
-        }
-        whole => whole.clone(),
-    }
+fn is_apply_by(entry: &Value, name: &str) -> bool {
+    is_apply(entry) && entry["manager"] == name && entry["subresource"].is_null()
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
-    fn scaled() -> Value {
+    fn scaled(manager: &str, operation: &str) -> Value {
         json!({
             "metadata": {"managedFields": [
-                {"manager": "kubectl-create", "operation": "Update", "fieldsV1": {"f:spec": {
+                {"manager": manager, "operation": operation, "fieldsV1": {"f:spec": {
+                    "f:replicas": {},
                     "f:containers": {"k:{\"name\":\"a\"}": {".": {}, "f:image": {}}},
                 }}},
                 {"manager": "kubectl", "subresource": "scale", "fieldsV1": {"f:spec": {"f:replicas": {}}}},
@@ -164,24 +216,30 @@ mod tests {
         })
     }
 
+    fn previous(live: &Value) -> Value {
+        Ownership { live, manager: &Manager::Default }.previous().manifest
+    }
+
     #[test]
-    fn what_kubectl_created_is_told_from_what_was_scaled() {
-        let live = scaled();
-        let ownership = Ownership::of(&live);
-        assert_eq!(
-            ownership.previous(),
-            json!({"spec": {"containers": [{"name": "a", "image": "x"}]}})
-        );
-        assert_eq!(ownership.foreign(), json!({"spec": {"replicas": 5}}));
-        assert!(!ownership.suits_apply());
+    fn only_an_apply_names_fields_and_never_replicas_that_were_scaled() {
+        let named = json!({"spec": {"containers": [{"name": "a", "image": "x"}]}});
+        for manager in ["muster", "kubectl"] {
+            assert_eq!(previous(&scaled(manager, "Apply")), named);
+        }
+        for manager in ["muster", "kubectl", "oc", "kubectl-create", "kubectl-replace"] {
+            assert_eq!(previous(&scaled(manager, "Update")), json!({}), "{manager}");
+        }
+        assert_eq!(previous(&scaled("muster-create", "Apply")), json!({}));
     }
 
     #[test]
     fn only_a_change_to_anothers_field_conflicts() {
-        let (live, mut after) = (scaled(), scaled());
+        let live = scaled("kubectl-create", "Update");
+        let (ownership, mut after) =
+            (Ownership { live: &live, manager: &Manager::Default }, live.clone());
         after["spec"]["containers"][0]["image"] = "y".into();
-        assert!(Ownership::of(&live).conflicts(&after).is_empty());
+        assert!(ownership.conflicts(&after).is_empty());
         after["spec"]["replicas"] = 2.into();
-        assert_eq!(Ownership::of(&live).conflicts(&after), [".spec.replicas (set by kubectl)"]);
+        assert_eq!(ownership.conflicts(&after), [".spec.replicas (set by kubectl)"]);
     }
 }

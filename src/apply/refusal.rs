@@ -1,47 +1,51 @@
 //! What a server's "no" to one write means, in words that hold no secret.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 use serde_json::Value;
 
-use super::desired::{decode, invalid};
+use super::desired::invalid;
+use super::immutable;
+use super::redact::redact;
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::{Fields, Id};
+use crate::base::secret::Secret;
 use crate::client::Response;
 use crate::client::diagnosis::answer;
 use crate::kubeconfig::Target;
 
-/// The wordings of "this field cannot be changed".
-const IMMUTABLE: [&str; 8] = [
-    "immutable",
-    "cannot change",
-    "cannot be changed",
-    "may not change",
-    "may not be changed",
-    "may not be updated",
-    "Forbidden: updates to",
-    "may not add or remove containers",
+/// How server-side apply says that it cannot use the `managedFields` that an object has gathered,
+/// as when they name a version that its CRD has dropped.
+const BAD_HISTORY: [&str; 6] = [
+    "request to convert CR",
+    "failed to convert live object",
+    "failed to decode managed fields",
+    "failed to prune fields",
+    "failed to merge config",
+    "failed to update ManagedFields",
 ];
-
-/// Places where a server quotes the request back: a whole patch, a value, or the bytes around one.
-static ECHOES: LazyLock<Result<Regex, regex_lite::Error>> = LazyLock::new(|| {
-    Regex::new(
-        r#"Invalid value: "(?:map\[|\{)(?:[^"\\]|\\.)*": |, got &.*|, error found in #(?s:.*)"#,
-    )
-});
 
 /// A refusal that is about the object, and not about the server or the connection.
 #[derive(Debug)]
 pub struct Refusal {
     pub code: u16,
+    /// What the server said, without secrets.
     pub message: String,
+    /// The same with them, so that a secret which is also a word cannot change a decision.
+    said: Secret,
+    /// What the server's own validation has against each field.
+    objections: Vec<Secret>,
 }
 
 impl Refusal {
-    /// Sorts an answer to a write of `object`. Trouble with the server itself is the `Err`.
-    pub fn new(response: &Response, object: &Value, target: &Target) -> Result<Self, Failure> {
-        let refusal = Self { code: response.code, message: scrub(&response.message(), object) };
+    /// Sorts an answer to a write. Trouble with the server itself is the `Err`.
+    ///
+    /// `objects` are the manifest and the live object, whose secrets the answer may quote.
+    pub fn new(response: &Response, objects: &[&Value], target: &Target) -> Result<Self, Failure> {
+        let (said, objections) = (response.message(), immutable::objections(&response.status()));
+        let refusal = Self {
+            code: response.code,
+            message: redact(&said, objects),
+            said: redact(&said, &[]).into(),
+            objections: objections.into_iter().map(Secret::from).collect(),
+        };
         match refusal.code {
             400 | 402..=428 => Ok(refusal),
             500 if refusal.may_be_applys_own() || refusal.says("webhook") => Ok(refusal),
@@ -53,7 +57,7 @@ impl Refusal {
     }
 
     pub fn says(&self, words: &str) -> bool {
-        self.message.contains(words)
+        self.said.expose().contains(words)
     }
 
     /// Whether server-side apply could not fit the object, or the live one, to its schema.
@@ -68,6 +72,7 @@ impl Refusal {
         // Before 1.22 a Service cannot be created by an apply that is guarded by a version.
         matches!(self.code, 400 | 415 | 422)
             || self.is_about_schema()
+            || BAD_HISTORY.into_iter().any(|words| self.says(words))
             || self.says("resourceVersion should not be set")
     }
 
@@ -76,8 +81,25 @@ impl Refusal {
         self.code == 409
     }
 
+    pub fn finds_unknown_field(&self) -> bool {
+        self.says("field not declared in schema")
+    }
+
+    /// Whether any other write of the object would be refused in the same way.
+    pub fn is_regardless_of_content(&self) -> bool {
+        self.is_race()
+            || self.is_denial()
+            || self.lacks_dry_run()
+            || self.says("failed calling webhook")
+    }
+
+    /// What the server's own validation has against each field. A policy's words are not here.
+    pub fn objections(&self) -> impl Iterator<Item = &str> {
+        self.objections.iter().map(Secret::expose)
+    }
+
     pub fn is_immutable(&self) -> bool {
-        self.code == 422 && IMMUTABLE.into_iter().any(|words| self.says(words))
+        self.objections().any(immutable::forbids_change)
     }
 
     /// Whether a fixed address or port is in use, perhaps by this very object.
@@ -136,66 +158,6 @@ impl Refusal {
             400 | 415 | 422 => invalid(said),
             500 if self.is_about_schema() => invalid(said),
             code => answer::explain_message(target, code, &self.message),
-        }
-    }
-}
-
-/// `message` without what it quotes of the request, and without any value of a Secret.
-fn scrub(message: &str, object: &Value) -> String {
-    let mut message = ECHOES
-        .as_ref()
-        .map_or_else(|_| String::new(), |echoes| echoes.replace_all(message, "").into_owned());
-    if Id::of(object).group_kind() == ("", "Secret") {
-        let encoded = object["data"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(_, value)| value.as_str());
-        let decoded = encoded.clone().filter_map(|value| String::from_utf8(decode(value)?).ok());
-        let quoted = decoded
-            .clone()
-            .map(|value| Value::from(value).to_string().trim_matches('"').to_owned());
-        let mut values: Vec<String> =
-            encoded.map(String::from).chain(decoded).chain(quoted).collect();
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        // Hiding every "1" or "no" would make the message unreadable, and give the value away.
-        for value in values
-            .iter()
-            .map(|value| value.trim())
-            .filter(|value| value.len() > 3 && *value != object.text("/metadata/name"))
-        {
-            message = message.replace(value, "<hidden>");
-        }
-    }
-    message
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn no_form_of_echo_shows_a_secret() {
-        let secret = json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "aHVudGVyMg=="}});
-        let cases = [
-            (
-                r#"patch: Invalid value: "map[data:map[old:\"b2xk\"]]": unknown field "x""#,
-                r#"patch: unknown field "x""#,
-            ),
-            (
-                ".immutable: expected boolean, got &value.valueUnstructured{Value:\"x\"}",
-                ".immutable: expected boolean",
-            ),
-            (
-                "ReadBool: expect t or f, error found in #10 byte of ...|dGVyMg|...",
-                "ReadBool: expect t or f",
-            ),
-            ("denied: hunter2 (aHVudGVyMg==) is weak", "denied: <hidden> (<hidden>) is weak"),
-        ];
-        for (said, shown) in cases {
-            assert_eq!(scrub(said, &secret), shown);
         }
     }
 }

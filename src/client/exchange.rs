@@ -171,7 +171,7 @@ impl Client {
         let answer =
             answer.map_err(|(fault, error)| Miss::new(fault, self.route.explain(&error)))?;
         self.answers.update(|count| count + 1);
-        self.warnings.note(answer.headers());
+        self.warnings.note(answer.headers(), request.redactor.as_deref());
         if let Some(lead) = headers::clock_lead(answer.headers()) {
             self.target().observed.note_clock_lead(lead);
         }

@@ -1,5 +1,6 @@
 //! A request, built so that users' text stays text in its URL.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -22,6 +23,9 @@ pub(super) enum Purpose {
     Readiness,
 }
 
+/// Takes the secrets out of a text.
+pub(super) type Redactor = dyn Fn(&str) -> String;
+
 /// One request to a server.
 #[derive(Clone)]
 pub struct Request {
@@ -34,6 +38,7 @@ pub struct Request {
     pub(super) accept: &'static str,
     pub(super) limit: Duration,
     pub(super) purpose: Purpose,
+    pub(super) redactor: Option<Rc<Redactor>>,
 }
 
 impl Request {
@@ -48,6 +53,7 @@ impl Request {
             accept: "application/json, */*",
             limit: DEFAULT_LIMIT,
             purpose: Purpose::Work,
+            redactor: None,
         }
     }
 
@@ -85,6 +91,12 @@ impl Request {
     pub fn body(mut self, content_type: &'static str, body: impl Into<Bytes>) -> Self {
         self.body = Some((content_type, body.into()));
         self
+    }
+
+    /// Has `redactor` take the secrets out of each warning that the answer brings.
+    #[must_use]
+    pub fn redacting(self, redactor: impl Fn(&str) -> String + 'static) -> Self {
+        Self { redactor: Some(Rc::new(redactor)), ..self }
     }
 
     /// Asks for another form of answer than plain JSON.

@@ -5,6 +5,8 @@ use std::cell::{Cell, RefCell};
 use http::HeaderMap;
 use http::header::WARNING;
 
+use super::request::Redactor;
+
 /// The code of the warnings that are meant for people. The others are about caches.
 const PERSISTENT: &str = "299";
 const MOST_WARNINGS: usize = 100;
@@ -19,10 +21,11 @@ pub struct Warnings {
 }
 
 impl Warnings {
-    pub fn note(&self, headers: &HeaderMap) {
+    pub fn note(&self, headers: &HeaderMap, redactor: Option<&Redactor>) {
         let mut texts = self.texts.borrow_mut();
         for header in headers.get_all(WARNING) {
             for text in parse(&String::from_utf8_lossy(header.as_bytes())) {
+                let text = printable(&redactor.map(|redact| redact(&text)).unwrap_or(text));
                 match texts.contains(&text) {
                     true => {}
                     false if texts.len() < MOST_WARNINGS => texts.push(text),
@@ -38,13 +41,16 @@ impl Warnings {
     }
 }
 
+fn printable(text: &str) -> String {
+    text.chars().take(MOST_CHARACTERS).map(|it| if it.is_control() { ' ' } else { it }).collect()
+}
+
 /// The texts in `code agent "text" ["date"], ...`, as far as the header is well formed.
 fn parse(mut header: &str) -> Vec<String> {
     let mut texts = Vec::new();
     while let Some((code, text, rest)) = first_warning(header) {
         if code == PERSISTENT && !text.trim().is_empty() {
-            let shown = text.chars().take(MOST_CHARACTERS);
-            texts.push(shown.map(|it| if it.is_control() { ' ' } else { it }).collect());
+            texts.push(text);
         }
         header = rest;
     }
@@ -91,7 +97,7 @@ mod tests {
         let warnings = Warnings::default();
         for number in [1, 0, 1].into_iter().chain(0..500) {
             let header = format!("299 - \"w{number}\"").try_into().unwrap();
-            warnings.note(&HeaderMap::from_iter([(WARNING, header)]));
+            warnings.note(&HeaderMap::from_iter([(WARNING, header)]), None);
         }
         let listed = warnings.list();
         assert_eq!(listed[..3], ["w1", "w0", "w2"]);

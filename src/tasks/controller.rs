@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::apply::Run;
 use crate::base::failure::Failure;
 use crate::base::misplaced::{self, Form};
 use crate::host::names::{self, NameRequest};
@@ -25,9 +26,19 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
         "inventory_review" => answer(request, installer::review),
         "is_path" => answer(request, |value: String| Ok(Form::in_path(&value).is_none())),
         "refuse_misplaced" => answer(request, |options| misplaced::refuse(&options)),
+        "add_to_run" => answer(request, add_to_run),
         "read_manifests" => crate::manifest::read_each(request),
         _ => return None,
     })
+}
+
+/// From a run, a task's name and its outlines: the run with that task, and the task's warnings.
+fn add_to_run(
+    (run, task, outlines): (Option<Run>, String, String),
+) -> Result<(Run, Vec<String>), Failure> {
+    let mut run = run.unwrap_or_default();
+    let warnings = run.add(&task, serde_json::from_str(&outlines).map_err(Failure::internal)?);
+    Ok((run, warnings))
 }
 
 fn answer<In: DeserializeOwned, Out: Serialize>(

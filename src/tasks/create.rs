@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::writing::Writing;
 use super::{Context, options};
-use crate::apply::{Settings, Verb};
+use crate::apply::{Manager, Settings, Verb};
 use crate::base::failure::Failure;
 use crate::base::paths;
 use crate::base::retry::Stop;
@@ -65,7 +65,12 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
             }
         },
     };
-    let settings = Settings { namespace, wait: args.wait, from_line: true, ..Settings::default() };
+    let settings = Settings {
+        namespace,
+        wait: args.wait,
+        field_manager: Manager::Create,
+        ..Settings::default()
+    };
     writing.run(&mut session, &deadline, settings, context).await
 }
 

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Context, extend};
-use crate::apply::{ChangeSet, Job, Operation, Progress, Settings, Verb};
+use crate::apply::{ChangeSet, Job, Operation, Outlines, Progress, Settings, Verb};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::cluster::Session;
+use crate::kubeconfig::Target;
 use crate::manifest::Read;
 
 /// A writing task's checkpoint. It holds the input, so that is read once however often it pauses.
@@ -72,8 +73,17 @@ impl Writing {
         if self.progress.is_written() {
             self.operations.clear();
         }
-        let outcome = context.suspend(outcome, &self).map(|()| json!({}));
+        let outcome = context.suspend(outcome, &self);
+        let outcome = outcome.map(|()| self.outlines(session.target(), context.check_mode));
         context.connected(session.target(), extend(outcome, report))
+    }
+
+    /// A result that has the outlines of the manifests, as text, if the controller asked for them.
+    fn outlines(&self, target: Option<&Target>, check_mode: bool) -> Value {
+        let objects = self.changes.outlines();
+        let Some(target) = target.filter(|_| !objects.is_empty()) else { return json!({}) };
+        let cluster = format!("{} {}", target.address(), target.fingerprint().unwrap_or_default());
+        json!({"muster_outlines": json!(Outlines { cluster, check_mode, objects }).to_string()})
     }
 
     /// The faults of the input with what a server has against the rest, if one is there now.

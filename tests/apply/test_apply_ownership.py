@@ -35,7 +35,7 @@ def create(apply, creator, manifest):
         apply.kubectl(*CREATORS[creator], stdin=manifest)
 
 
-@pytest.mark.parametrize("creator", ["muster", *CREATORS])
+@pytest.mark.parametrize("creator", ["muster", "apply", "server-side"])
 def test_what_leaves_the_manifest_leaves_the_object(apply, creator):
     env = [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]
     first = kinds.deployment(
@@ -63,13 +63,15 @@ def test_what_leaves_the_manifest_leaves_the_object(apply, creator):
     assert "args" not in pod_of(apply)
 
 
-def test_what_oc_created_is_pruned_too(core, cluster, tmp_path):
+def test_what_oc_created_stays_until_an_apply_has_named_it(core, cluster, tmp_path):
     apply = Applier(core, cluster)
     oc = [programs.oc(), f"--kubeconfig={apply.kubeconfig}", f"--cache-dir={tmp_path}"]
     literals = ["--from-literal=a=1", "--from-literal=b=2"]
     subprocess.run([*oc, "-n", apply.namespace, "create", "configmap", "c", *literals], check=True)
-    assert apply.thrice(kinds.config_map(a="1")) == ["updated"]
-    assert apply.get("configmap", "c")["data"] == {"a": "1"}
+    assert apply.thrice(kinds.config_map(a="1")) == ["unchanged"]
+    assert apply.thrice(kinds.config_map(a="1", c="3")) == ["updated"]
+    assert apply.thrice(kinds.config_map(c="3")) == ["updated"]
+    assert apply.get("configmap", "c")["data"] == {"b": "2", "c": "3"}
 
 
 @pytest.mark.parametrize("creator", ["muster", "apply"])
@@ -145,3 +147,54 @@ def test_an_object_too_big_for_kubectls_annotation_is_still_pruned(apply):
     assert "annotations" not in apply.get("configmap", "c")["metadata"]
     assert apply.thrice(kinds.config_map(big="x" * 500_000)) == ["updated"]
     assert list(apply.get("configmap", "c")["data"]) == ["big"]
+
+
+@pytest.mark.parametrize("creator", ["muster", "create"])
+def test_an_entry_that_has_drifted_is_put_back(apply, creator):
+    env = [{"name": "A", "valueFrom": {"configMapKeyRef": {"name": "db", "key": "host"}}}]
+    manifests = [kinds.service(), kinds.deployment(replicas=0, pod={"env": env})]
+    for manifest in manifests:
+        create(apply, creator, manifest)
+    patch = [{"op": "replace", "path": "/spec/ports/0/port", "value": 8080}]
+    apply.kubectl("patch", "service/svc", "--type=json", "-p", json.dumps(patch))
+    apply.kubectl("set", "env", "deploy/d", "A=drifted")
+    assert apply.thrice(*manifests) == ["updated"] * 2
+    assert [port["port"] for port in apply.get("service", "svc")["spec"]["ports"]] == [80]
+    assert pod_of(apply)["env"] == env
+
+
+def test_an_account_that_leaves_the_manifest_leaves_the_pods(apply):
+    manifest = kinds.deployment(replicas=0)
+    manifest["spec"]["template"]["spec"]["serviceAccountName"] = "powerful"
+    apply(manifest)
+    assert apply.thrice(kinds.deployment(replicas=0)) == ["updated"]
+    assert "powerful" not in json.dumps(apply.get("deployment", "d"))
+
+
+def test_a_pull_secret_that_a_controller_appends_outlasts_ours(apply):
+    def pulling(*names):
+        return {**kinds.account(), "imagePullSecrets": [{"name": name} for name in names]}
+
+    apply(pulling("old"))
+    patch = [{"op": "add", "path": "/imagePullSecrets/-", "value": {"name": "generated"}}]
+    apply.kubectl("patch", "sa/a", "--type=json", "-p", json.dumps(patch))
+    assert apply(pulling("old")) == ["unchanged"]
+    for manifest, left in [(pulling("new"), ["new"]), (kinds.account(), [])]:
+        assert apply.thrice(manifest) == ["updated"]
+        expected = pulling(*left, "generated")["imagePullSecrets"]
+        assert apply.get("sa", "a")["imagePullSecrets"] == expected
+
+
+def test_a_block_goes_although_something_was_injected_into_it(apply, unique):
+    plain = kinds.definition(f"{unique}.test")
+    converted = copy.deepcopy(plain)
+    hook = {"conversionReviewVersions": ["v1"]}
+    hook["clientConfig"] = {"url": f"https://127.0.0.1:{free_port()}"}
+    converted["spec"]["conversion"] = {"strategy": "Webhook", "webhook": hook}
+    apply(converted)
+    bundle = base64.b64encode(apply.cluster.ca.cert.read_bytes()).decode()
+    patch = {"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}}}
+    name = plain["metadata"]["name"]
+    apply.kubectl("patch", "crd", name, "--type=merge", "-p", json.dumps(patch))
+    assert apply(plain) + apply(plain) == ["updated", "unchanged"]
+    assert apply.get("crd", name)["spec"]["conversion"] == {"strategy": "None"}

@@ -51,8 +51,18 @@ impl<'a> Bundle<'a> {
             }
             let own = id.namespace.take().unwrap_or_else(|| bundle.namespace.clone());
             id.namespace = resource.namespaced.then_some(own);
+            let manager = job.settings.field_manager.for_verb(verb);
             bundle.add(
-                Item { key: id.key(), verb, desired, tier: tier(&id), id, resource, served },
+                Item {
+                    key: id.key(),
+                    verb,
+                    manager,
+                    desired,
+                    tier: tier(&id),
+                    id,
+                    resource,
+                    served,
+                },
                 job,
             );
         }

@@ -9,6 +9,7 @@ use super::plan::{Plan, Step};
 use super::update::keeps_changing;
 use super::write::{Answer, Mode, Write};
 use crate::apply::change_set::Change;
+use crate::apply::outline::Outline;
 use crate::apply::{Action, diff};
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
@@ -48,6 +49,12 @@ impl Engine<'_> {
 
     fn record(&self, item: &Item<'_>, plan: &Plan, change: Change) {
         plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
+        if self.settings.outline
+            && let Some(outline) =
+                Outline::of(&item.id, item.verb, &item.manager, &item.desired.value)
+        {
+            self.changes.outline(&item.key, outline.having_removed(&change.removed));
+        }
         self.changes.record(&item.id, change);
     }
 

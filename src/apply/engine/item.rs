@@ -5,10 +5,10 @@ use std::rc::Rc;
 use http::Method;
 use serde_json::Value;
 
-use crate::apply::compare::content;
-use crate::apply::desired::{Desired, about, keep_injected_bundles};
+use crate::apply::choice::same;
+use crate::apply::desired::{Desired, about, asks_for_status, keep_injected_bundles};
 use crate::apply::order::Tier;
-use crate::apply::{Edit, Verb, last_applied};
+use crate::apply::{Edit, Manager, Verb, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::{Id, Key, remove};
 use crate::client::Request;
@@ -19,6 +19,7 @@ use crate::rbac::Right;
 pub struct Item<'a> {
     pub key: Key,
     pub verb: Verb,
+    pub manager: Manager,
     pub desired: &'a Desired,
     pub id: Id,
     pub tier: Tier,
@@ -42,12 +43,11 @@ impl Item<'_> {
             Some(namespace) => body["metadata"]["namespace"] = namespace.as_str().into(),
             None => drop(remove(&mut body, "/metadata/namespace")),
         }
-        let registers_node = live.is_none() && self.id.group_kind() == ("", "Node");
-        if !self.sets_status() && !registers_node {
+        if !self.sends_status(live) {
             remove(&mut body, "/status");
         }
         if self.edit().is_none() {
-            last_applied::record(&mut body);
+            last_applied::record(&mut body, &self.manager.record_key(), live);
         }
         if let Some(live) = live {
             keep_injected_bundles(&mut body, live);
@@ -65,9 +65,33 @@ impl Item<'_> {
         !self.resource.has_status && self.desired.value.get("status").is_some()
     }
 
+    /// A Node registers with its `status`.
+    fn sends_status(&self, live: Option<&Value>) -> bool {
+        self.sets_status() || (live.is_none() && self.id.group_kind() == ("", "Node"))
+    }
+
+    /// A warning, if the manifest has a `status` that means something and is not written.
+    pub fn dropped_status(&self, live: Option<&Value>) -> Option<String> {
+        let advice = match self.id.group_kind() {
+            ("certificates.k8s.io", _) => "Approve a request with kubectl certificate approve.",
+            _ => "Take it out of the manifest.",
+        };
+        let warning = || {
+            self.warning(&format!(
+                "its status is not written, because only its controller sets that. {advice}"
+            ))
+        };
+        (!self.sends_status(live) && asks_for_status(&self.desired.value, live)).then(warning)
+    }
+
+    /// `text` as a warning about this object.
+    pub fn warning(&self, text: &str) -> String {
+        format!("{}: {text}", self.id)
+    }
+
     /// Whether two versions of it differ in nothing that a manifest can say.
     pub fn same(&self, one: &Value, other: &Value) -> bool {
-        content(one, self.sets_status()) == content(other, self.sets_status())
+        same(one, other, &self.manager, self.sets_status())
     }
 
     pub fn request(&self, method: Method) -> Request {

@@ -5,6 +5,7 @@
 mod bundle;
 mod check;
 mod deletion;
+mod dependents;
 mod establish;
 mod execute;
 mod item;

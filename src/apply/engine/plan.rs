@@ -62,6 +62,14 @@ impl Plan {
 
 impl Engine<'_> {
     pub async fn plan(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
+        let mut plan = self.plan_step(item, pending).await?;
+        if plan.action() == Action::Created {
+            plan.warnings.extend(item.dropped_status(None));
+        }
+        Ok(plan)
+    }
+
+    async fn plan_step(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
         let homeless =
             item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
         if item.verb.deletes() && !item.served {
@@ -168,7 +176,7 @@ impl Engine<'_> {
 
     /// Whether an apply found unknown fields, which any other write to this server would drop.
     pub fn alone_sees(&self, refusal: &Refusal) -> bool {
-        self.release < STRICT_SINCE && refusal.says("field not declared in schema")
+        self.release < STRICT_SINCE && refusal.finds_unknown_field()
     }
 
     /// A token Secret without its account would be created, and at once deleted by a controller.

@@ -1,16 +1,22 @@
 //! Replacing an object whose immutable field differs, where that is asked for and safe.
 
+use http::Method;
 use serde_json::Value;
 
-use super::Engine;
+use super::dependents::dependent_storage;
 use super::item::Item;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
+use super::{Engine, is_about_the_server};
+use crate::apply::immutable::is_from_sameness_rule;
+use crate::apply::order::is_built_in;
+use crate::apply::ownership::DATA;
 use crate::apply::refusal::Refusal;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id};
+use crate::client::Request;
 
-/// What deleting an object would destroy along with it.
+/// What deleting an object would destroy along with it, as far as the object itself shows.
 fn casualties(id: &Id, live: &Value) -> Option<&'static str> {
     match id.group_kind() {
         ("", "Namespace") | ("project.openshift.io", "Project") => Some("everything in it"),
@@ -26,21 +32,33 @@ fn casualties(id: &Id, live: &Value) -> Option<&'static str> {
 }
 
 impl Engine<'_> {
+    /// Whether `refusal` is for a change to a field that cannot be changed.
+    pub async fn is_immutable(&self, item: &Item<'_>, refusal: &Refusal) -> Result<bool, Failure> {
+        let group = item.resource.group();
+        if refusal.is_immutable() || is_built_in(group) || refusal.objections().next().is_none() {
+            return Ok(refusal.is_immutable());
+        }
+        // A rule with a message of its own shows only in the definition.
+        let name = format!("{}.{group}", item.resource.plural);
+        let path = ["apis", "apiextensions.k8s.io", "v1", "customresourcedefinitions", &name];
+        let definition = match self.client.find(&Request::new(Method::GET, path)).await {
+            Err(failure) if is_about_the_server(&failure) => return Err(failure),
+            found => found.ok().flatten().unwrap_or_default(),
+        };
+        Ok(refusal
+            .objections()
+            .any(|objection| is_from_sameness_rule(objection, &definition["spec"])))
+    }
+
     /// The failure for a change to an immutable field of `live`.
     pub fn immutable(&self, id: &Id, live: &Value, refusal: &Refusal) -> Failure {
-        let fix = match casualties(id, live) {
-            Some(casualties) => format!(
-                "Put the field back, or give the object a new name. Muster never recreates it: that would delete {casualties}."
-            ),
-            None => format!(
-                "Put the field back, or {} to delete the object and create it again.",
-                self.settings.how_to_recreate
-            ),
-        };
-        Failure::new(
-            Cause::ImmutableField,
-            format!("{}.", refusal.message.trim_end_matches('.')),
-            fix,
+        if let Some(casualties) = casualties(id, live) {
+            return spared(refusal, casualties);
+        }
+        let how = self.settings.how_to_recreate;
+        unchangeable(
+            refusal,
+            format!("Put the field back, or {how} to delete the object and create it again."),
         )
     }
 
@@ -71,8 +89,38 @@ impl Engine<'_> {
             return Err(self.immutable(&item.id, &live, refusal));
         }
         self.check_deletion(item, &live).await?;
-        Ok(Plan::new(Step::Recreate, Some(live)))
+        if let Some(storage) = dependent_storage(self.client, &live).await.map_err(unsure)? {
+            return Err(spared(refusal, &storage.to_string()));
+        }
+        // Keys that others have added go with the original.
+        let mut after = self.merged(item, &live);
+        DATA.into_iter().for_each(|map| after[map] = item.desired.value[map].clone());
+        Ok(self.plan_with_losses(item, Step::Recreate, live, &after))
     }
+}
+
+fn unchangeable(refusal: &Refusal, fix: String) -> Failure {
+    Failure::new(Cause::ImmutableField, format!("{}.", refusal.message.trim_end_matches('.')), fix)
+}
+
+fn spared(refusal: &Refusal, casualties: &str) -> Failure {
+    unchangeable(
+        refusal,
+        format!(
+            "Put the field back, or give the object a new name. Muster never recreates it: that would delete {casualties}."
+        ),
+    )
+}
+
+/// A user who may not look for claims cannot know that there is none.
+fn unsure(mut failure: Failure) -> Failure {
+    if failure.cause == Cause::Forbidden {
+        failure.msg.insert_str(
+            0,
+            "it is not recreated without knowing that no claim would be deleted with it: ",
+        );
+    }
+    failure
 }
 
 /// Whether a Service is refused only an address or port that its own deletion will free.

@@ -7,20 +7,29 @@ use super::pending::Pending;
 use super::plan::{Plan, Step};
 use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE};
-use crate::apply::compare::{covers, keeps_order};
+use crate::apply::choice::{Choice, Server};
 use crate::apply::diff::drop_made_up;
-use crate::apply::last_applied;
-use crate::apply::merge::Versions;
-use crate::apply::order::is_built_in;
 use crate::apply::ownership::Ownership;
+use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::remove;
 
 /// How often to start over when the object changes between the read and the dry run.
 const REREADS: usize = 4;
 
 impl Engine<'_> {
     pub async fn plan_update(
+        &self,
+        item: &Item<'_>,
+        live: Value,
+        pending: &Pending,
+    ) -> Result<Plan, Failure> {
+        let dropped = item.dropped_status(Some(&live));
+        let mut plan = self.check_update(item, live, pending).await?;
+        plan.warnings.extend(dropped);
+        Ok(plan)
+    }
+
+    async fn check_update(
         &self,
         item: &Item<'_>,
         mut live: Value,
@@ -33,7 +42,7 @@ impl Engine<'_> {
             let after = match answer {
                 Ok(after) if item.same(&live, &after) => return Ok(Plan::KEEP),
                 Ok(after) => after,
-                Err(refusal) if refusal.is_immutable() => {
+                Err(refusal) if self.is_immutable(item, &refusal).await? => {
                     return self.plan_recreation(item, live, &refusal).await;
                 }
                 Err(refusal)
@@ -60,71 +69,68 @@ impl Engine<'_> {
         Err(keeps_changing())
     }
 
-    /// Chooses how to write and asks what that would give. `None` if it plainly would change nothing.
+    /// The write that stands and what it would give, or `None` if there plainly is nothing to write.
     async fn dry_run_update(
         &self,
         item: &Item<'_>,
         live: &Value,
     ) -> Result<Option<(Write, Answer)>, Failure> {
-        let ownership = Ownership::of(live);
         let body = item.body(Some(live));
-        // The body holds its own record, so this also shows that no field has left the manifest.
-        if ownership.is_undisturbed() && last_applied::text(&body).is_some() && covers(live, &body)
-        {
-            return Ok(None);
-        }
-        let merged = self.merged(item, live);
-        // Since it was planned, the object has become one that its edit deletes.
-        if merged.is_null() {
-            return Err(keeps_changing());
-        }
-        let is_needless = item.same(live, &merged);
-        let hands_over_replicas = body["spec"]["replicas"].is_null() && ownership.was_scaled();
-        let suits_apply = ownership.suits_apply() && !hands_over_replicas;
-        if self.can_apply(item) && (suits_apply || (self.release < STRICT_SINCE && !is_needless)) {
-            match self.send(item, Some(live), &Write::Apply, Mode::DryRun).await? {
-                Err(refusal) if self.alone_sees(&refusal) => {
-                    return Ok(Some((Write::Apply, Err(refusal))));
-                }
-                Err(refusal) if refusal.may_be_applys_own() || is_needless => {}
-                // An old server's apply never reorders, and order matters to env and init containers.
-                Ok(after) if !keeps_order(&after, &body) => {}
-                answer if suits_apply => return Ok(Some((Write::Apply, answer))),
-                _ => {}
+        let choice = self.choice(item, &body, live);
+        let writes = match item.edited(live) {
+            // Since it was planned, the object has become one that its edit deletes.
+            Some(Value::Null) => return Err(keeps_changing()),
+            Some(edited) if item.same(live, &edited) => Vec::new(),
+            Some(edited) => vec![Write::merge(live, &edited)],
+            None => choice.writes(),
+        };
+        let mut last = None;
+        for write in writes {
+            if !self.has_dry_run() {
+                self.check_rights(item, &["patch"]).await?;
+                return Ok(Some((write, Ok(self.merged(item, live)))));
             }
+            let answer = self.send(item, Some(live), &write, Mode::DryRun).await?;
+            if choice.settles(&write, answer.as_ref()) {
+                return Ok(Some((write, answer)));
+            }
+            last = Some((write, answer));
         }
-        if is_needless {
-            return Ok(None);
-        }
-        let write = Write::merge(live, &merged);
-        if !self.has_dry_run() {
-            self.check_rights(item, &["patch"]).await?;
-            return Ok(Some((write, Ok(merged))));
-        }
-        let answer = self.send(item, Some(live), &write, Mode::DryRun).await?;
-        Ok(Some((write, answer)))
+        Ok(last)
     }
 
-    /// What `kubectl apply` would make of `live`, before the server's defaults.
+    fn choice<'c>(&self, item: &'c Item<'_>, body: &'c Value, live: &'c Value) -> Choice<'c> {
+        let server = Server {
+            applies: self.can_apply(item),
+            is_strict: self.release >= STRICT_SINCE,
+            has_status: item.resource.has_status,
+        };
+        Choice::new(body, live, &item.manager, server)
+    }
+
+    /// What `live` should become, before the server's defaults.
     pub fn merged(&self, item: &Item<'_>, live: &Value) -> Value {
-        if let Some(edited) = item.edited(live) {
-            return edited;
+        item.edited(live)
+            .unwrap_or_else(|| self.choice(item, &item.body(Some(live)), live).merged())
+    }
+
+    /// A plan that says what is lost when `step` turns `live` into `after`.
+    pub fn plan_with_losses(
+        &self,
+        item: &Item<'_>,
+        step: Step,
+        live: Value,
+        after: &Value,
+    ) -> Plan {
+        let warnings = match item.edit() {
+            Some(_) => Vec::new(),
+            None => self.choice(item, &item.body(Some(&live)), &live).warnings(after),
+        };
+        Plan {
+            removed: removed(&live, after),
+            warnings: warnings.iter().map(|text| item.warning(text)).collect(),
+            ..Plan::new(step, Some(live))
         }
-        let ownership = Ownership::of(live);
-        let (wanted, mut previous) = (item.body(Some(live)), ownership.previous());
-        if item.resource.has_status {
-            remove(&mut previous, "/status");
-        }
-        let versions =
-            Versions { live, wanted: &wanted, previous: &previous, foreign: &ownership.foreign() };
-        let mut merged = versions.merge(is_built_in(item.resource.group()));
-        // A record that no longer fits must not leave an older one standing.
-        if let (None, Some(annotations)) =
-            (last_applied::text(&wanted), merged["metadata"]["annotations"].as_object_mut())
-        {
-            annotations.remove(last_applied::KEY);
-        }
-        merged
     }
 
     /// The plan that turns `live` into `after`, unless that would take a field from its owner.
@@ -138,7 +144,7 @@ impl Engine<'_> {
         let conflicts = if self.settings.force_conflicts {
             Vec::new()
         } else {
-            Ownership::of(&live).conflicts(&after)
+            Ownership { live: &live, manager: &item.manager }.conflicts(&after)
         };
         if !conflicts.is_empty() {
             return Err(Failure::new(
@@ -148,7 +154,8 @@ impl Engine<'_> {
             ));
         }
         drop_made_up(&item.id, &mut after, &live, &item.desired.value);
-        Ok(Plan { predicted: self.settings.diff.then_some(after), ..Plan::new(step, Some(live)) })
+        let plan = self.plan_with_losses(item, step, live, &after);
+        Ok(Plan { predicted: self.settings.diff.then_some(after), ..plan })
     }
 }
 

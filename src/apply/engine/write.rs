@@ -1,15 +1,17 @@
 //! The requests that write, or that ask what a write would do.
 
 use http::Method;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::item::Item;
 use super::{APPLY_SINCE, DRY_RUN_SINCE, Engine, STRICT_SINCE};
+pub use crate::apply::choice::Write;
+use crate::apply::redact::redact;
 use crate::apply::refusal::Refusal;
-use crate::apply::{Action, merge};
+use crate::apply::{Action, Manager, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
+use crate::base::secret;
 use crate::client::diagnosis::answer;
 use crate::client::{Request, Response};
 
@@ -20,24 +22,6 @@ const SERVER_TIMEOUT: &str = "32s";
 
 /// The object as the server now has it or would have it, or why not.
 pub type Answer = Result<Value, Refusal>;
-
-/// A way to write an object.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Write {
-    /// Server-side apply.
-    Apply,
-    /// A plain create.
-    Post,
-    /// A JSON merge patch.
-    Merge(Value),
-}
-
-impl Write {
-    /// The patch that turns `live` into `merged`.
-    pub fn merge(live: &Value, merged: &Value) -> Self {
-        Self::Merge(merge::patch(live, merged))
-    }
-}
 
 /// Whether a write is for real, and on what condition.
 #[derive(Clone, Copy)]
@@ -76,6 +60,13 @@ impl Engine<'_> {
             Write::Merge(patch) => patch.clone(),
             Write::Apply | Write::Post => item.body(live),
         };
+        // The server's own record serves for a creation, which thus adds no annotation.
+        let key = item.manager.record_key();
+        if (write, &item.manager) == (&Write::Apply, &Manager::Create)
+            && live.is_none_or(|live| last_applied::text(live, &key).is_none())
+        {
+            last_applied::erase(&mut body, &key);
+        }
         let guard = match mode {
             Mode::IfAt(version) => Some(version.unwrap_or(NO_VERSION)),
             Mode::DryRunOfNew => Some(NO_VERSION),
@@ -94,7 +85,7 @@ impl Engine<'_> {
                 item.request(Method::PATCH).body("application/merge-patch+json", body.to_string())
             }
         };
-        request = request.query("fieldManager", &self.settings.field_manager);
+        request = request.query("fieldManager", item.manager.name());
         // For an apply this only adds a second parse, to find duplicate keys that JSON cannot have.
         if self.release >= STRICT_SINCE && item.edit().is_none() {
             request = request.query(
@@ -104,10 +95,10 @@ impl Engine<'_> {
         }
         match (mode, live) {
             (Mode::DryRun | Mode::DryRunOfNew, _) => {
-                self.answer(item, request.query("dryRun", "All"), None).await
+                self.answer(item, live, request.query("dryRun", "All"), None).await
             }
-            (_, None) => self.answer(item, request, Some(Action::Created)).await,
-            (_, Some(_)) => self.answer(item, request, Some(Action::Updated)).await,
+            (_, None) => self.answer(item, live, request, Some(Action::Created)).await,
+            (_, Some(_)) => self.answer(item, live, request, Some(Action::Updated)).await,
         }
     }
 
@@ -135,7 +126,8 @@ impl Engine<'_> {
             options["dryRun"] = json!(["All"]);
             request = request.query("dryRun", "All");
         }
-        self.answer(item, request.json(&options), (!dry_run).then_some(Action::Deleted)).await
+        self.answer(item, Some(live), request.json(&options), (!dry_run).then_some(Action::Deleted))
+            .await
     }
 
     /// The live object. Only Kubernetes's own "not found" is taken for absence.
@@ -148,15 +140,21 @@ impl Engine<'_> {
     async fn answer(
         &self,
         item: &Item<'_>,
-        request: Request,
+        live: Option<&Value>,
+        mut request: Request,
         write: Option<Action>,
     ) -> Result<Answer, Failure> {
+        let objects = [&item.desired.value, live.unwrap_or(&Value::Null)];
+        if !secret::fields(&item.id).is_empty() {
+            let [wanted, live] = objects.map(Value::clone);
+            request = request.redacting(move |warning| redact(warning, &[&wanted, &live]));
+        }
         let earlier = write.map(|action| self.changes.doubt(&item.id, Some(action)));
         let response = self.client.send(&request.query("timeout", SERVER_TIMEOUT)).await?;
         let answer = if response.is_success() {
             Ok(self.object(item, &response)?)
         } else {
-            Err(Refusal::new(&response, &item.desired.value, self.client.target())?)
+            Err(Refusal::new(&response, &objects, self.client.target())?)
         };
         // The refusal of a second copy says nothing about the first.
         if let Some(earlier) = earlier.filter(|_| !response.resent || answer.is_ok()) {

@@ -9,8 +9,9 @@ description:
   - Reads manifests as kubectl does, waits until the API server is ready, checks every object and
     the user's rights, and only then writes what differs, in dependency order.
   - Run it on all masters. One of them writes, and only that one reports a change.
-  - A field that leaves the manifest is removed, also when kubectl created the object. Fields that
-    others own and the manifest does not name stay.
+  - It removes only what an earlier apply named or the manifest replaces. That apply may be
+    Muster's or kubectl's. What C(kubectl create), another command or a controller has set stays.
+  - It warns when a manifest looks like a fragment, or undoes an earlier task of the same run.
 author: Muster maintainers (@muster)
 extends_documentation_fragment:
   - muster.cluster.connection
@@ -50,8 +51,10 @@ options:
   recreate:
     description:
       - Delete and create an object whose immutable field differs, instead of failing.
-      - No other error leads to that, and it is never done to a Namespace, a
-        CustomResourceDefinition, a PersistentVolume or a claim.
+      - Only the server's own validation of a field leads to that, never a webhook or a policy.
+      - It is never done to a Namespace, a CustomResourceDefinition, a PersistentVolume, a claim,
+        or any object whose deletion would take a claim with it. The user must be allowed to list
+        claims, so that Muster can tell.
     type: bool
     default: false
   force_conflicts:
@@ -60,11 +63,19 @@ options:
         C(kubectl edit). With V(false) the task fails as C(field_conflict) instead.
     type: bool
     default: true
+  field_manager:
+    description:
+      - The name under which the task owns the fields that its manifests name. It removes only
+        what was applied under the same name, so tasks with different names can each own a part
+        of one object.
+      - Without it the name is C(muster), which also carries on from C(kubectl apply).
+    type: str
 """
 
 EXAMPLES = r"""
-- name: Create a namespace and an account in it
+- name: Create a namespace and an account in it, unless they exist
   muster.cluster.kube_apply:
+    state: created
     definition:
       - apiVersion: v1
         kind: Namespace
@@ -79,6 +90,14 @@ EXAMPLES = r"""
     namespace: kube-system
     wait: true
     timeout: 300
+
+- name: Label a Secret that another task applies, and leave the rest of it alone
+  muster.cluster.kube_apply:
+    field_manager: backup
+    definition:
+      apiVersion: v1
+      kind: Secret
+      metadata: {name: database, namespace: tools, labels: {backup: nightly}}
 
 - name: Store a generated password on the first run only
   muster.cluster.kube_apply:
@@ -111,6 +130,13 @@ objects:
       description: What was done, or in check mode would be.
       type: str
       choices: [created, updated, recreated, deleted, unchanged]
+    removed:
+      description:
+        - The path of each field that the write took away, or in check mode would.
+      returned: when a field is removed
+      type: list
+      elements: str
+      sample: [.data.password, '.spec.taints[key="spot"]']
 unconfirmed:
   description: Writes that got no answer and may have landed, in the form of RV(objects).
   returned: when the server failed during a write

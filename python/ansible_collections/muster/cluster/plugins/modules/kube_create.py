@@ -43,6 +43,7 @@ options:
   update:
     description:
       - Make an object that exists match the line, as C(| kubectl apply -f -) would.
+      - A key that has left the line is removed.
     type: bool
     default: false
   wait:
@@ -88,6 +89,13 @@ objects:
     action:
       description: V(created), V(updated) or V(unchanged).
       type: str
+    removed:
+      description:
+        - The path of each field that the write took away, or in check mode would.
+      returned: when a field is removed
+      type: list
+      elements: str
+      sample: [.data.password, '.spec.taints[key="spot"]']
 server:
   description: The API server's URL.
   returned: once a kubeconfig has been read

@@ -1,0 +1,68 @@
+//! Finds storage that the garbage collector would delete along with an object.
+
+use std::collections::HashSet;
+
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::base::failure::Failure;
+use crate::base::object::{Fields, Id};
+use crate::client::Client;
+use crate::cluster::discovery::{self, Query};
+
+/// A claim or a volume that `live` owns, through any chain of owners.
+///
+/// Owners are not indexed, so the search goes up from each claim.
+pub async fn dependent_storage(client: &Client, live: &Value) -> Result<Option<Id>, Failure> {
+    let home = Id::of(live).namespace;
+    // Nothing in a namespace can own what is outside it, or a namespace.
+    let reaches_everywhere = home.is_none();
+    let kinds = discovery::resources(client, "v1").await?.unwrap_or_default();
+    let stores = kinds.into_iter().filter(|resource| match resource.kind.as_str() {
+        "PersistentVolumeClaim" => true,
+        "PersistentVolume" => reaches_everywhere,
+        _ => false,
+    });
+    let mut open = Vec::new();
+    for resource in stores {
+        let with_owners = |storage: Value| {
+            let id = Id::of(&storage);
+            let mut owners = storage.list("/metadata/ownerReferences").to_vec();
+            if let Some(name) = id.namespace.as_ref().filter(|_| reaches_everywhere) {
+                owners.push(json!({"apiVersion": "v1", "kind": "Namespace", "name": name}));
+            }
+            Some((id, owners))
+        };
+        open.extend(Query::new(resource, home.as_deref()).list(client, with_owners).await?.0);
+    }
+    let mut seen = HashSet::new();
+    while let Some((storage, references)) = open.pop() {
+        for reference in references {
+            if reference["uid"] == live["metadata"]["uid"] {
+                return Ok(Some(storage));
+            }
+            if seen.insert(reference.clone())
+                && let Some(owner) = owner(client, &reference, storage.namespace.as_deref()).await?
+            {
+                open.push((storage.clone(), owner.list("/metadata/ownerReferences").to_vec()));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The object that `reference` names, for a dependent in `namespace`.
+async fn owner(
+    client: &Client,
+    reference: &Value,
+    namespace: Option<&str>,
+) -> Result<Option<Value>, Failure> {
+    let served = discovery::resources(client, reference.text("/apiVersion")).await?;
+    match served.into_iter().flatten().find(|resource| reference["kind"] == resource.kind) {
+        Some(resource) if namespace.is_some() || !resource.namespaced => {
+            let name = reference.text("/name");
+            client.find(&resource.request(Method::GET, namespace, Some(name))).await
+        }
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,187 @@
+//! Notices a task that undoes an earlier task of the same run.
+//!
+//! In check mode the earlier task has written nothing, so the object cannot show it. Each task
+//! therefore gives the controller an outline of its manifests: their fields, without the values.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::compare::content;
+use super::removal::{item_name, removed};
+use super::{Manager, Verb};
+use crate::base::object::{Id, Key};
+
+/// Deep enough for a variable of a CronJob's container, and too shallow for most of a CRD's schema.
+const DEEPEST: usize = 9;
+/// How many paths a warning names.
+const MOST_SHOWN: usize = 3;
+
+/// What one task said of one object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outline {
+    id: Id,
+    manager: String,
+    /// As JSON text, which is parsed only if the object comes up again. A deletion has none.
+    fields: Option<String>,
+    /// Whether the write took anything from the object.
+    has_removed: bool,
+}
+
+impl Outline {
+    /// The outline of `manifest`, if `verb` can undo an apply.
+    pub(super) fn of(id: &Id, verb: Verb, manager: &Manager, manifest: &Value) -> Option<Self> {
+        let fields = match verb {
+            Verb::Apply => Some(without_values(&content(manifest, false), 0).to_string()),
+            Verb::Delete => None,
+            _ => return None,
+        };
+        Some(Self {
+            id: id.clone(),
+            manager: manager.name().to_owned(),
+            fields,
+            has_removed: false,
+        })
+    }
+
+    pub(super) fn having_removed(self, paths: &[String]) -> Self {
+        Self { has_removed: !paths.is_empty(), ..self }
+    }
+}
+
+fn without_values(value: &Value, depth: usize) -> Value {
+    match value {
+        Value::Object(map) if depth < DEEPEST => {
+            let field =
+                |(key, value): (&String, _)| (key.clone(), without_values(value, depth + 1));
+            map.iter().map(field).collect::<Map<_, _>>().into()
+        }
+        Value::Array(items) if depth < DEEPEST => {
+            let item = |item: &Value| {
+                let mut outline = without_values(item, depth + 1);
+                if let (Some((key, name)), true) = (item_name(item), outline.is_object()) {
+                    outline[key] = name.clone();
+                }
+                outline
+            };
+            items.iter().map(item).collect()
+        }
+        // The server stores these as nothing, so they leave nothing to remove.
+        _ if *value == false || *value == "" => Value::Null,
+        _ => true.into(),
+    }
+}
+
+/// The outlines of one task.
+#[derive(Serialize, Deserialize)]
+pub struct Outlines {
+    /// What tells its cluster from the others of the run.
+    pub cluster: String,
+    /// Whether the task wrote nothing.
+    pub check_mode: bool,
+    /// One for each object.
+    pub objects: Vec<Outline>,
+}
+
+/// The last apply of one object by one manager.
+#[derive(Serialize, Deserialize)]
+struct Applied {
+    task: String,
+    check_mode: bool,
+    fields: String,
+}
+
+/// What a run has applied so far, by cluster, object and manager.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Run(BTreeMap<String, BTreeMap<Key, BTreeMap<String, Applied>>>);
+
+impl Run {
+    /// Adds the `outlines` of `task`, and gives a warning for each that undoes an earlier one.
+    pub fn add(&mut self, task: &str, outlines: Outlines) -> Vec<String> {
+        let Outlines { cluster, check_mode, objects } = outlines;
+        let (cluster, mut warnings) = (self.0.entry(cluster).or_default(), Vec::new());
+        for Outline { id, manager, fields, has_removed } in objects {
+            let Some(fields) = fields else {
+                cluster.remove(&id.key());
+                continue;
+            };
+            let managers = cluster.entry(id.key()).or_default();
+            let earlier = managers.remove(&manager);
+            if let Some(earlier) =
+                earlier.filter(|it| check_mode || (has_removed && !it.check_mode))
+            {
+                let kept = managers.values().map(|other| other.fields.as_str());
+                warnings.extend(warning(&id, &earlier, kept.chain([fields.as_str()])));
+            }
+            managers.insert(manager, Applied { task: task.to_owned(), check_mode, fields });
+        }
+        warnings
+    }
+}
+
+/// A warning, if `earlier` named a field that none of the outlines `now` has.
+fn warning<'a>(id: &Id, earlier: &Applied, now: impl Iterator<Item = &'a str>) -> Option<String> {
+    let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!({}));
+    let before = parse(&earlier.fields);
+    let lost =
+        now.map(|fields| removed(&before, &parse(fields))).reduce(|mut lost, by_another| {
+            lost.retain(|path| by_another.iter().any(|own| path.starts_with(own)));
+            lost
+        })?;
+    let mut shown = lost.iter().take(MOST_SHOWN).cloned().collect::<Vec<_>>().join(", ");
+    if lost.len() > MOST_SHOWN {
+        shown += &format!(" and {} more", lost.len() - MOST_SHOWN);
+    }
+    (!lost.is_empty()).then(|| {
+        format!(
+            "{id}: the manifest undoes the task {:?} of this run, by removing {shown}. If each \
+             is meant to own a part of the object, give each its own field_manager.",
+            earlier.task
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outlines(cluster: &str, verb: Verb, manager: &Manager, data: Value) -> Outlines {
+        let manifest =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "data": data});
+        let objects = Vec::from_iter(Outline::of(&Id::of(&manifest), verb, manager, &manifest));
+        Outlines { cluster: cluster.to_owned(), check_mode: true, objects }
+    }
+
+    fn apply(data: Value) -> Outlines {
+        outlines("one", Verb::Apply, &Manager::Default, data)
+    }
+
+    #[test]
+    fn only_a_field_that_is_lost_on_the_same_cluster_counts() {
+        let named = Manager::Named("other".into());
+        let deletion = || outlines("one", Verb::Delete, &named, Value::Null);
+        let cases = [
+            (vec![apply(json!({"b": "1"}))], 1),
+            (vec![apply(json!({"a": "2", "b": "1"}))], 0),
+            (vec![outlines("another", Verb::Apply, &Manager::Default, json!({"b": "1"}))], 0),
+            (vec![outlines("one", Verb::Apply, &named, json!({"b": "1"}))], 0),
+            (vec![outlines("one", Verb::Apply, &named, json!({"a": "1"})), apply(json!({}))], 0),
+            (vec![deletion(), apply(json!({"b": "1"}))], 0),
+            (vec![Outlines { check_mode: false, ..apply(json!({"b": "1"})) }], 0),
+        ];
+        for (number, (later, expected)) in cases.into_iter().enumerate() {
+            let mut run = Run::default();
+            run.add("first", apply(json!({"a": "1"})));
+            let warnings = later.into_iter().flat_map(|outlines| run.add("later", outlines));
+            assert_eq!(warnings.count(), expected, "case {number}");
+        }
+    }
+
+    #[test]
+    fn an_outline_has_names_and_no_values() {
+        let pod = json!({"args": ["hunter2"], "env": [{"name": "A", "value": "hunter2"}]});
+        let expected = json!({"args": [true], "env": [{"name": "A", "value": true}]});
+        assert_eq!(without_values(&pod, 0), expected);
+    }
+}
