@@ -39,7 +39,7 @@ pub fn call(name: &str, request: &str) -> String {
 
 async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
     match name {
-        "cluster_of" => tasks::cluster_of::run(args),
+        "cluster_of" => tasks::cluster_of::run(args, dropins::connection).await,
         "kube_apply" => tasks::apply::run(args, context).await,
         "kube_create" => tasks::create::run(args, context).await,
         "kube_doctor" => tasks::doctor::run(args, context).await,

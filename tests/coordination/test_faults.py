@@ -25,7 +25,7 @@ def three(tmp_path_factory):
 
 @pytest.fixture
 def plane(three):
-    """Three API servers on one etcd, mended after the last test."""
+    """Three API servers on one etcd, restored after the last test."""
     three.etcd.members[0].resume()
     return three.start().wait()
 
@@ -110,6 +110,10 @@ def test_the_writers_api_server_is_killed(install, background, seed, controllers
             [],
             [MASTERS[victim]],
         )
+    for run in runs:
+        objects = [entry for result in run.result().values() for entry in result["objects"]]
+        created = [entry["name"] for entry in objects if entry["action"] == "created"]
+        assert len(created) == len(set(created))
     reported = install.check_converges([result for run in runs for result in run.result().values()])
     assert len(reported) == COUNT + 1
 

@@ -2,107 +2,133 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ..failure import Failure, Result
 from ..transport.slices import Reply, Slices
-from .board import Board, digest
-from .peers import Peers
-from .single_master import GRACE, OVERDUE, SHORT_SLICE
+from . import election
+from .election import Entry, State, Step
+from .identity import same_cluster
+from .member import Member
 
-# How long the other hosts wait for the first one to begin.
-HEAD_START = 2.0
+
+def alone(slices: Slices, host: str) -> Result:
+    """The same results in a play of one host, which has nobody to agree with."""
+    reply = slices.last()
+    result = reply.result
+    if reply.unreached:
+        why = {"host": host, "cause": result["cause"], "msg": result["msg"]}
+        return dict(result, passed_over=[why])
+    return dict(result, ran_on=host, passed_over=[])
 
 
 class Once:
-    def __init__(
-        self,
-        slices: Slices,
-        board: Board,
-        peers: Peers,
-        connection: dict[str, Any],
-        environment: object,
-    ) -> None:
-        self._slices = slices
-        self._board = board
-        self._peers = peers
-        self._connection = connection
-        # Hosts that reach their API server in the same way are taken to be of one cluster.
-        self._route = digest([connection, environment])
-        self._cluster: str | None = None
-        self._asked = False
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._wrote = False
+        # What this host has to show by itself: a result, or why it has none.
+        self._result: Result | None = None
+        self._failure: Result = {}
+        self._lost_connection: AnsibleConnectionFailure | None = None
 
-    def run(self, timeout: float) -> Result:
-        # Workers start side by side, and operators expect the first master to be tried first.
-        if self._peers.behind_first:
-            self._board.expect("began", HEAD_START)
-        wrote = False
-        while True:
-            self._board.take(timeout + OVERDUE - self._slices.elapsed)
-            results = self._notes("result")
-            if results and not self._asked and all(n["route"] != self._route for n in results):
-                self._board.release()
-                self._ask_which_cluster()
-                continue
-            if results:
-                nearest = min(results, key=lambda note: note["route"] != self._route)
-                return dict(nearest["result"], changed=wrote)
-            reply = self._run_while_reached()
-            wrote = wrote or bool(reply.result.get("changed"))
-            if not reply.unreached:
-                return self._share(reply.result)
-            self._post("passed", cause=reply.result["cause"], msg=reply.result["msg"])
-            if reply.final:
-                return dict(reply.result, passed_over=self._passed())
-            stuck = [note["host"] for note in self._board.read("passed")]
-            if self._slices.elapsed > GRACE and self._peers.kept_out_by(stuck):
-                return dict(self._leave(), changed=wrote)
-            self._board.give_way()
+    def run(self) -> Result:
+        rule = partial(election.elect, play=self._member.peers.play())
+        step, source = Step.IDENTIFY, None
+        while step not in (Step.SKIP, Step.FAIL):
+            if source:
+                return self._take(source)
+            self._attempt(step)
+            if self._result is not None and self._member.me.state is State.LOCKED:
+                return self._share(self._result)
+            step, source = self._member.decide(rule)
+        if self._lost_connection:
+            raise self._lost_connection
+        ending = self._failure if step is Step.FAIL else self._skip()
+        return dict(ending, changed=self._wrote, passed_over=self._passed_over(self._member.me))
 
-    def _post(self, topic: str, **note: Any) -> None:
-        self._board.post(topic, {**note, "cluster": self._cluster, "route": self._route})
-
-    def _notes(self, topic: str) -> list[dict[str, Any]]:
-        """The notes on a topic, but for those known to be from another cluster."""
-        notes = self._board.read(topic)
-        return [n for n in notes if not self._cluster or n["cluster"] in (None, self._cluster)]
-
-    def _passed(self) -> list[dict[str, str]]:
-        shown = ("host", "cause", "msg")
-        return [{key: note[key] for key in shown} for note in self._notes("passed")]
-
-    def _ask_which_cluster(self) -> None:
-        self._asked = True
-        with suppress(AnsibleConnectionFailure, Failure):
-            self._cluster = self._slices.aside("cluster_of", self._connection).get("cluster")
-
-    def _run_while_reached(self) -> Reply:
-        self._post("began")
+    def _attempt(self, step: Step) -> None:
         try:
-            reply = self._slices.next(SHORT_SLICE)
-            while not reply.final and not reply.unreached:
-                reply = self._slices.next()
+            if step is Step.IDENTIFY:
+                self._member.identify()
+            elif step is Step.ACQUIRE:
+                self._run_while_reached()
+            else:
+                self._look_for_server(is_last_try=step is Step.LAST_TRY)
         except AnsibleConnectionFailure as error:
-            self._post("passed", cause="host_unreachable", msg=str(error))
-            raise
+            self._lost_connection = error
+            self._give_up({"cause": "host_unreachable", "msg": str(error)})
         except Failure as failure:
-            return Reply(failure.result, unreached=True)
-        self._cluster, self._asked = reply.cluster or self._cluster, True
+            self._give_up(failure.result)
+
+    def _run_while_reached(self) -> None:
+        while self._result is None:
+            reply = self._run_slice()
+            if reply.unreached:
+                return
+            if reply.final:
+                self._result = reply.result
+
+    def _look_for_server(self, is_last_try: bool) -> None:
+        """Waits with the task itself, which also finds the faults that need no server."""
+        if is_last_try:
+            self._member.run_out_of_time()
+        reply = self._run_slice()
+        if reply.unreached:
+            return
+        self._member.identify()
+        if reply.final and reply.result.get("failed") and self._member.me.obstacle:
+            # Such as a file that only the masters have. It says nothing of the cluster.
+            self._give_up(reply.result)
+            return
+        self._member.reached()
+        if reply.final:
+            self._result = reply.result
+
+    def _run_slice(self) -> Reply:
+        reply = self._member.run_slice()
+        if self._member.me.acquisitions and reply.result.get("changed"):
+            self._wrote = True
+        if reply.unreached:
+            self._failure = reply.result
+            self._member.stopped_by(reply.result, final=reply.final)
         return reply
 
+    def _give_up(self, failure: Result) -> None:
+        self._failure = failure
+        self._member.stopped_by(failure, final=True)
+
+    def _passed_over(self, runner: Entry) -> list[dict[str, str]]:
+        return election.passed_over(runner, [self._member.me, *self._member.board.others()])
+
     def _share(self, result: Result) -> Result:
-        others = [note for note in self._passed() if note["host"] != self._peers.host]
-        result.update(ran_on=self._peers.host, passed_over=others)
-        self._post(
-            "result", result={k: v for k, v in result.items() if k not in ("diff", "warnings")}
+        member = self._member
+        shared = {key: value for key, value in result.items() if key not in ("diff", "warnings")}
+        member.board.post("result", shared)
+        member.update(State.DONE)
+        return dict(result, ran_on=member.me.host, passed_over=self._passed_over(member.me))
+
+    def _take(self, source: Entry) -> Result:
+        me = self._member.me
+        is_proven = same_cluster(me.identity, source.identity)
+        if self._result is not None and not is_proven:
+            return self._share(self._result)
+        result: Result = self._member.board.read("result", source.host)
+        result.update(
+            changed=self._wrote, ran_on=source.host, passed_over=self._passed_over(source)
         )
+        if not is_proven:
+            why = me.obstacle.cause if me.obstacle else "its user may not read kube-system"
+            result["warnings"] = [
+                f"{me.host} cannot tell which cluster it belongs to ({why}), and took the result "
+                f"of {source.host}. If theirs are different clusters, the task has not run on "
+                f"that of {me.host}."
+            ]
         return result
 
-    def _leave(self) -> Result:
-        msg = f"{self._peers.host} reached no API server, and left this task to the next host."
+    def _skip(self) -> Result:
+        msg = f"{self._member.me.host} reached no API server, and left this task to the next host."
         Display().warning(msg)
-        return {"skipped": True, "msg": msg, "objects": [], "passed_over": self._passed()}
+        return {"skipped": True, "msg": msg, "objects": []}

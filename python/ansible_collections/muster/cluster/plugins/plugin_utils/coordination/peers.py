@@ -4,36 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible import context
+from .. import private_api
+from .election import Play
 
 
 class Peers:
     def __init__(self, task: Any, task_vars: dict[str, Any]) -> None:
+        self._task = task
         self.host: str = task_vars["inventory_hostname"]
-        self.batch: list[str] = task_vars.get("ansible_play_batch") or [self.host]
-        self._play_hosts: list[str] = task_vars.get("ansible_play_hosts") or self.batch
-        limits = (context.CLIARGS.get("forks"), task.throttle, len(self.batch))
-        self._workers: int = min(filter(None, limits))
-
-        parents = [task]
-        while parents[-1]._parent is not None:
-            parents.append(parents[-1]._parent)
-        play = next(node._play for node in reversed(parents) if getattr(node, "_play", None))
-        tasks = [node for node in parents if hasattr(node, "action")]
-        # Names the task. An included task has a new id in each batch, but keeps its line.
-        # A JSON playbook has no lines.
-        self.place = [play._uuid, *(node.get_path() or node._uuid for node in tasks)]
-        selective = any(node.when or node.run_once for node in tasks)
-        self._all_come_in_order = not selective and play.order in (None, "inventory")
+        self.batch: list[str] = list(task_vars.get("ansible_play_batch") or [self.host])
+        self._active: list[str] = list(task_vars.get("ansible_play_hosts") or self.batch)
+        # With those that have failed, so that a host's position is the same in every batch.
+        everyone = task_vars.get("ansible_play_hosts_all") or self._active
+        names = dict.fromkeys([*everyone, *self.batch, self.host])
+        self._positions = {name: position for position, name in enumerate(names)}
 
     @property
-    def behind_first(self) -> bool:
-        """Whether another host is sure to run this task, and is started before this one."""
-        return self._all_come_in_order and self.batch[0] != self.host
+    def is_alone(self) -> bool:
+        return len(self._positions) == 1
 
-    def kept_out_by(self, stuck: list[str]) -> bool:
-        """Whether a later host is sure to run this task, but cannot start while `stuck` wait."""
-        if not self._all_come_in_order or len(stuck) < self._workers:
-            return False
-        later = self._play_hosts[self._play_hosts.index(self.host) + 1 :]
-        return bool(set(later) - set(stuck))
+    @property
+    def position(self) -> int:
+        return self._positions[self.host]
+
+    def play(self) -> Play:
+        limits = (private_api.command_line("forks"), self._task.throttle, len(self.batch))
+        workers = min(int(limit) for limit in limits if limit)
+        if not private_api.runs_on_all_in_order(self._task):
+            return Play(workers)
+        starting = [(self._positions[host], host) for host in self.batch[:workers]]
+        later = [host for host in self._active if self._positions.get(host, -1) > self.position]
+        return Play(workers, starting, later)

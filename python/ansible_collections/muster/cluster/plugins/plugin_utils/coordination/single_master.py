@@ -1,69 +1,39 @@
-"""The default way in which many hosts write as one. docs/single-master.md tells the rules."""
+"""The default way: every host runs the task, and one at a time may write to each cluster."""
 
 from __future__ import annotations
 
 import time
 
 from ..failure import Result
-from ..transport.slices import Reply, Slices
-from .board import Board
-from .peers import Peers
-
-# How long a host that has no server yet keeps the others waiting.
-SHORT_SLICE = 1.5
-# How long a server may stay down after another master has done the work: in a cluster that was
-# up, and in one that was still starting.
-GRACE = 8.0
-GRACE_WHILE_STARTING = 30.0
-# Past the timeout by this much, the host whose turn it is counts as hung.
-OVERDUE = 15.0
+from . import election
+from .election import State
+from .member import Member
 
 
-def one_writer(slices: Slices, board: Board, timeout: float, peers: Peers) -> Result:
-    """Every host runs the task, but only one at a time may write."""
-    began = time.time()
-    length = SHORT_SLICE if len(peers.batch) > 1 else None
-    holding = not board.has("done") and _take_or_wait(slices, board, timeout)
-    waited = False
+def run(member: Member) -> Result:
+    member.recall_or_identify()
+    member.decide(election.before_reading)
     while True:
-        reply = slices.next(length, read_only=not holding)
+        reply = member.run_slice(pause_after_writes=len(member.peers.batch) > 1)
         if reply.final:
             if not reply.result.get("failed"):
-                grace = GRACE_WHILE_STARTING if waited else GRACE
-                board.post("done", {"cluster": reply.cluster, "at": time.time(), "grace": grace})
+                member.update(State.DONE, obstacle=None)
             return reply.result
         if reply.needs_lock:
-            holding = _take_or_wait(slices, board, timeout)
-            continue
-        if reply.unreached or not reply.result.get("changed"):
-            holding = False
-            board.release()
-        waited = waited or reply.unreached
-        peer = _outlasted_by(reply, board, peers.batch, began)
-        if peer:
-            reply.result["msg"] += (
-                f" {peer} has done this task on a cluster with the same CA, so this host stopped "
-                "waiting. With once: true it would have been passed over."
-            )
-            return reply.result
-
-
-def _take_or_wait(slices: Slices, board: Board, timeout: float) -> bool:
-    """Takes a free turn. Otherwise waits for the writer, after which there may be nothing to do."""
-    if board.take():
-        return True
-    # The server still guards each write, so it is safe to go past a hung host.
-    hung = not board.take(timeout + OVERDUE - slices.elapsed)
-    board.release()
-    return hung
-
-
-def _outlasted_by(reply: Reply, board: Board, batch: list[str], began: float) -> str | None:
-    """The master that finished long enough ago to show that this one's server is not coming."""
-    if reply.cluster is None or reply.result.get("stage") not in ("dns", "tcp", "tls"):
-        return None
-    for note in board.read("done"):
-        same = note["cluster"] == reply.cluster and note["host"] in batch
-        if same and time.time() > max(note["at"], began) + note["grace"]:
-            return str(note["host"])
-    return None
+            # Its server has come up since it asked, and the lock must be the right cluster's.
+            if member.me.waited and not member.me.identity.has_uid:
+                member.identify()
+            member.reached()
+            member.decide(election.before_writing)
+        elif reply.unreached:
+            member.stopped_by(reply.result)
+            others = [other for other in member.board.others() if other.host in member.peers.batch]
+            peer = election.outlasted_by(member.me, others, time.monotonic())
+            if peer:
+                reply.result["msg"] += (
+                    f" {peer.host} has done this task on what seems to be the same cluster, so "
+                    "this host stopped waiting. With once: true it would have been passed over."
+                )
+                return reply.result
+        elif not reply.writing:
+            member.reached()

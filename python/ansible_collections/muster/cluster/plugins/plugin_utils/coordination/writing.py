@@ -3,35 +3,52 @@
 from __future__ import annotations
 
 from contextlib import closing
-from typing import Any
+from typing import Any, ClassVar
 
+from .. import private_api
 from ..action import HostAction
 from ..failure import Result
 from ..transport.slices import Slices
 from . import single_master
 from .board import Board
-from .once import Once
+from .member import Member, Route
+from .once import Once, alone
 from .peers import Peers
 
-# Masters reach one cluster in different ways, so these do not make two calls different.
-CONNECTION_OPTIONS = {
-    *("kubeconfig", "context", "server", "ca_cert", "client_cert", "client_key", "token"),
-    *("validate_certs", "tls_server_name", "timeout"),
-}
 DEFAULT_TIMEOUT = 180.0
 
 
 class WritingAction(HostAction):
     """Runs a task that writes to a cluster, so that one of its hosts does the writing."""
 
+    # Masters reach one cluster in different ways, so these do not make two calls different.
+    connection_options: ClassVar[set[str]] = {
+        *("kubeconfig", "context", "server", "ca_cert", "client_cert", "client_key", "token"),
+        *("validate_certs", "tls_server_name", "timeout"),
+    }
+
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         peers = Peers(self._task, task_vars)
-        timeout = float(options.get("timeout", DEFAULT_TIMEOUT))
-        work = {name: options[name] for name in sorted(options) if name not in CONNECTION_OPTIONS}
-        with closing(Board([peers.place, work], peers.host)) as board:
-            if not options.get("once"):
-                return single_master.one_writer(slices, board, timeout, peers)
-            connection = {name: options[name] for name in sorted(options) if name not in work}
-            environment: dict[str, Any] = {}
-            self._compute_environment_string(environment)
-            return Once(slices, board, peers, connection, environment).run(timeout)
+        if peers.is_alone:
+            return alone(slices, peers.host) if options.get("once") else slices.to_the_end()
+        names = sorted(options)
+        connection = {name: options[name] for name in names if name in self.connection_options}
+        work = {name: options[name] for name in names if name not in connection}
+        route = Route(self.module, connection, self._surroundings())
+        with closing(Board([private_api.place(self._task), work], peers.host)) as board:
+            member = Member(slices, board, peers, route, _timeout(options))
+            with closing(member):
+                return Once(member).run() if options.get("once") else single_master.run(member)
+
+    def _surroundings(self) -> object:
+        task = self._task
+        return [private_api.environment(self), task.delegate_to, task.become, task.become_user]
+
+
+def _timeout(options: dict[str, Any]) -> float:
+    """Seconds. A value that the core will refuse, or a lack of one, counts as the default."""
+    try:
+        timeout = float(options["timeout"])
+    except (KeyError, TypeError, ValueError):
+        return DEFAULT_TIMEOUT
+    return timeout if 0 <= timeout < float("inf") else DEFAULT_TIMEOUT

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
+from .. import private_api
 from ..coordination.board import Board
-from ..coordination.peers import Peers
 from ..coordination.writing import DEFAULT_TIMEOUT, WritingAction
 from ..failure import Failure, Result
 from ..transport.slices import Slices
@@ -21,23 +21,31 @@ _failing: set[str] = set()
 
 
 class DropInAction(WritingAction):
-    @property
-    def is_retried(self) -> bool:
-        """Whether the role repeats this call if it fails."""
-        # Before ansible-core 2.16, the attribute `retries` is 3 in every task.
-        return bool(self._task.until) or "retries" in (self._task.get_ds() or {})
+    connection_options = WritingAction.connection_options | {"kubectl"}
 
-    @property
-    def follows_failure(self) -> bool:
-        """Whether the task's last try or loop item on this host failed."""
-        return self._task._uuid in _failing
+    def given(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """The task's own options."""
+        return super().options(task_vars)
+
+    def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Adds whether the role repeats this call, from which the core knows how long to wait."""
+        options = self.given(task_vars)
+        if private_api.unique_id(self._task) in _failing:
+            options["repetition"] = "after_failure"
+        # Before ansible-core 2.16, the attribute `retries` is 3 in every task.
+        elif self._task.until or "retries" in private_api.as_written(self._task):
+            options["repetition"] = "ahead"
+        return options
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         if options.get("state") in READING:
             result = slices.to_the_end()
         else:
-            result = super()._drive(slices, options, task_vars)
-        (_failing.add if result.get("failed") else _failing.discard)(self._task._uuid)
+            # Hosts that differ only in this are making the same call, and share a lock.
+            call = {name: options[name] for name in options if name != "repetition"}
+            result = super()._drive(slices, call, task_vars)
+        remember = _failing.add if result.get("failed") else _failing.discard
+        remember(private_api.unique_id(self._task))
         return result
 
     def failed(self, failure: Failure, task_vars: dict[str, Any]) -> Result:
@@ -46,22 +54,21 @@ class DropInAction(WritingAction):
             return failure.result
         arguments = {name: value for name, value in self._task.args.items() if name != "timeout"}
         background = bool(self._task.async_val) and not self._connection.has_native_async
-        peers = Peers(self._task, task_vars)
-        with closing(Board([peers.place, "own module"], peers.host)) as board:
-            # Those modules look and then create, so masters that run one together collide.
-            if arguments.get("state") not in READING:
-                board.take(DEFAULT_TIMEOUT)
+        host = task_vars["inventory_hostname"]
+        board = Board([private_api.place(self._task), "own module"], host)
+        # Those modules look and then create, so masters that run one together collide.
+        only_reads = arguments.get("state") in READING
+        with closing(board), nullcontext() if only_reads else board.exclusive(DEFAULT_TIMEOUT):
             result: Result = self._execute_module(
                 module_name=self.module,
                 module_args=arguments,
                 task_vars=task_vars,
                 wrap_async=background,
             )
-        warning = f"{peers.host} ran the role's own {self.module}, not Muster's. "
+        warning = f"{host} ran the role's own {self.module}, not Muster's. "
         result["warnings"] = [*result.get("warnings", []), warning + failure.result["msg"]]
         return result
 
     def _has_original(self) -> bool:
-        modules = self._shared_loader_obj.module_loader
-        found = modules.find_plugin(self.module, collection_list=self._task.collections)
-        return bool(found) and PLUGINS not in Path(found).resolve().parents
+        found = private_api.find_module(self._task, self.module)
+        return found is not None and PLUGINS not in Path(found).resolve().parents

@@ -20,13 +20,13 @@ LONGEST_SILENCE = 14.0
 
 class Reply(NamedTuple):
     result: Result
-    cluster: str | None = None  # The same for hosts that trust the same CA.
+    cluster: str | None = None  # The fingerprint of the CA that the host trusts.
     paused: bool = False
     needs_lock: bool = False
     unreached: bool = False  # No working API server could be reached from this host.
-    checkpoint: str | None = None
-    writing: bool = False
-    note: Any = None
+    checkpoint: str | None = None  # Sealed, and only for this host's next slice.
+    writing: bool = False  # It has begun to write, and has writes left.
+    note: Any = None  # What the cluster's other hosts should know.
 
     @property
     def final(self) -> bool:
@@ -51,7 +51,8 @@ class Slices:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def next(self, length: float | None = None, read_only: bool = False) -> Reply:
+    def next(self, length: float | None = None, **coordination: Any) -> Reply:
+        """`coordination` is `read_only`, `locked`, `contested` and `peers`, if there are peers."""
         request = {
             **self._request,
             "slice": {
@@ -59,7 +60,7 @@ class Slices:
                 "length": length or LONG_SLICE,
                 "shown": self._shown,
             },
-            "read_only": read_only,
+            **coordination,
             "key": self._key,
             "checkpoint": self._checkpoint,
         }
@@ -75,15 +76,27 @@ class Slices:
             self._show(result)
         return reply
 
+    def spend(self, seconds: float) -> None:
+        """Counts time against the task's timeout that has not passed."""
+        self._started -= max(0.0, seconds)
+
+    def forget(self) -> None:
+        """Has the next slice start from the task's input."""
+        self._checkpoint = None
+
     def aside(self, task: str, options: dict[str, Any]) -> Result:
         """Runs another, short task on the same host."""
         return self._transport.call(task, {"args": options})
 
-    def to_the_end(self) -> Result:
+    def last(self) -> Reply:
+        """Runs the slices of a task that shares no lock."""
         while True:
             reply = self.next()
             if reply.final:
-                return reply.result
+                return reply
+
+    def to_the_end(self) -> Result:
+        return self.last().result
 
     def _show(self, waiting: Result) -> None:
         stage, cause = waiting.get("stage"), waiting["cause"]
