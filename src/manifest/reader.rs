@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Manifest, Origin, files, shape};
 use crate::base::failure::{Cause, Failure};
-use crate::yaml::{self, Budget, Place};
+use crate::yaml::{self, Budget, MAX_FAULTS, Place};
 
 /// All that a task's sources hold.
 #[derive(Debug, Default)]
@@ -125,7 +125,7 @@ impl Reader {
             _ => {
                 let origin = Origin { file: name, line: None };
                 let admitted = yaml::json::admit(&mut value)
-                    .and_then(|()| self.budget.take_input(value.to_string().len()));
+                    .and_then(|()| self.budget.take_json(&value.to_string()));
                 match admitted {
                     Ok(()) => self.value(&origin, value, &[]),
                     Err(error) => self.refuse(&origin, &error),
@@ -136,6 +136,7 @@ impl Reader {
 
     fn value(&mut self, origin: &Origin, value: Value, places: &[Place]) {
         match value {
+            _ if self.stopped => {}
             Value::Array(items) => self.items(origin, items, places),
             // kubectl goes by `items` alone: a custom kind may well end in `List`.
             Value::Object(ref map) if map.contains_key("items") => self.list(origin, value, places),
@@ -168,11 +169,16 @@ impl Reader {
         // A server leaves the type out of the items of a ConfigMapList.
         let kind = shape::text(&list["kind"]).and_then(|kind| kind.strip_suffix("List"));
         if let Some(kind) = kind.filter(|kind| !kind.is_empty()) {
+            let version = Value::from(shape::text(&list["apiVersion"]));
+            let copied = version.as_str().map_or(0, str::len) + kind.len();
             let untyped = |item: &Value| {
                 ["apiVersion", "kind"].map(|key| shape::text(&item[key])) == [None; 2]
             };
             for item in items.iter_mut().filter(|item| item.is_object() && untyped(item)) {
-                item["apiVersion"] = list["apiVersion"].clone();
+                if let Err(error) = self.budget.take_input(copied) {
+                    return self.refuse(origin, &error);
+                }
+                item["apiVersion"] = version.clone();
                 item["kind"] = kind.into();
             }
         } else if kind.is_none() && shape::text(&list["kind"]).is_some() {
@@ -204,6 +210,12 @@ impl Reader {
     }
 
     fn invalid(&mut self, origin: &Origin, what: &str, fix: &str) {
+        if self.stopped {
+            return;
+        }
+        self.stopped = self.problems.len() >= MAX_FAULTS;
+        let last = format!("{what}. Nothing after this is read, with {MAX_FAULTS} problems found");
+        let what = if self.stopped { &last } else { what };
         self.problems.push((origin.line, origin.problem(Cause::InvalidManifest, what, fix)));
     }
 

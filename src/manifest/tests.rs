@@ -114,6 +114,17 @@ fn the_size_limit_spans_the_task_and_is_checked_before_reading() {
 }
 
 #[test]
+fn little_text_cannot_make_problems_or_copies_without_end() {
+    let scalars = read(|reader| reader.text("a", format!("[{}1]", "1,".repeat(5000)).as_bytes()));
+    assert_eq!(scalars.problems.len(), crate::yaml::MAX_FAULTS + 1);
+    assert!(scalars.problems.last().unwrap().msg.contains("Nothing after this is read"));
+
+    let items = vec![json!({"metadata": {"name": "a"}}); 300];
+    let list = json!({"apiVersion": "v".repeat(1 << 20), "kind": "ThingList", "items": items});
+    assert_eq!(read(|reader| reader.definition(list)).problems[0].cause, Cause::TooLarge);
+}
+
+#[test]
 fn an_inline_definition_has_the_same_nesting_limit() {
     let nested = |depth| {
         let mut object = config_map("a");

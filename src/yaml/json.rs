@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error as _};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::limits::{MAX_DEPTH, check_depth};
+use super::limits::{Budget, MAP_WEIGHT, MAX_DEPTH, check_depth};
 use super::text::{Part, newlines};
 use super::{Document, Error, Place, scalar};
 
@@ -30,6 +31,22 @@ pub fn parser(bytes: &[u8]) -> serde_json::Result<Deserializer<serde_json::de::S
     Ok(parser)
 }
 
+/// Refuses a task's request that is past a limit, before any of it is built.
+///
+/// What else may be wrong with it is left for [`from_slice`] to find.
+pub fn check_request(request: &str) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Request<'a> {
+        #[serde(borrow)]
+        args: &'a RawValue,
+    }
+    if first_past(request.as_bytes(), MAX_MESSAGE_DEPTH).is_some() {
+        check_depth(MAX_MESSAGE_DEPTH, 1)?;
+    }
+    let Ok(Request { args }) = serde_json::from_str(request) else { return Ok(()) };
+    Budget::default().take_values(weight(args.get()), 1)
+}
+
 /// Treats a value that came parsed as if it had been read here: the same limit and numbers.
 pub fn admit(value: &mut Value) -> Result<(), Error> {
     admit_at(value, 1)
@@ -50,24 +67,51 @@ fn admit_at(value: &mut Value, depth: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// The offset of the first bracket that opens more than `limit` levels.
-fn first_past(bytes: &[u8], limit: usize) -> Option<usize> {
-    let (mut depth, mut quoted, mut escaped) = (0_usize, false, false);
-    bytes.iter().position(|byte| {
+/// The bytes of JSON text with their offsets. Of a string, only the opening quote is given.
+fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let (mut quoted, mut escaped) = (false, false);
+    bytes.iter().copied().enumerate().filter(move |(_, byte)| {
+        let inside = quoted;
         match byte {
             _ if escaped => escaped = false,
             b'\\' => escaped = quoted,
             b'"' => quoted = !quoted,
-            b'[' | b'{' if !quoted => depth += 1,
-            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > limit
+        !inside
     })
 }
 
+/// The offset of the first bracket that opens more than `limit` levels.
+fn first_past(bytes: &[u8], limit: usize) -> Option<usize> {
+    let mut depth = 0_usize;
+    outside_strings(bytes).find_map(|(offset, byte)| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        (depth > limit).then_some(offset)
+    })
+}
+
+/// How many values valid JSON counts as.
+pub(super) fn weight(text: &str) -> usize {
+    let mut in_word = false;
+    let weights = outside_strings(text.as_bytes()).map(|(_, byte)| {
+        let is_word = byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+        let starts_word = !std::mem::replace(&mut in_word, is_word) && is_word;
+        match byte {
+            b'{' => MAP_WEIGHT,
+            b'[' | b'"' => 1,
+            _ => usize::from(starts_word),
+        }
+    });
+    weights.sum()
+}
+
 /// Reads JSON values that follow one another.
-pub(super) fn documents(part: Part<'_>) -> Result<Vec<Document>, Error> {
+pub(super) fn documents(part: Part<'_>, budget: &mut Budget) -> Result<Vec<Document>, Error> {
     if let Some(offset) = first_past(part.text.as_bytes(), MAX_DEPTH) {
         check_depth(MAX_DEPTH + 1, part.line_at(offset))?;
     }
@@ -77,6 +121,7 @@ pub(super) fn documents(part: Part<'_>) -> Result<Vec<Document>, Error> {
         .map(|raw| {
             let raw = raw.map_err(|error| malformed(&error, part.line))?;
             let line = advance(&mut cursor, raw);
+            budget.take_values(weight(raw.get()), line)?;
             let mut value: Value =
                 from_slice(raw.get().as_bytes()).map_err(|error| malformed(&error, line))?;
             admit(&mut value)?;

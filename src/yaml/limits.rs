@@ -8,6 +8,12 @@ const MIB: usize = 1 << 20;
 pub const MAX_INPUT: usize = 256 * MIB;
 /// The most maps and lists that may lie one inside another.
 pub const MAX_DEPTH: usize = 200;
+/// The most faults that are gathered. Each takes far more memory than the text that causes it.
+pub const MAX_FAULTS: usize = 1000;
+/// The most values that one task reads. This bounds its memory, where the size of the text does not.
+pub(super) const MAX_VALUES: usize = 3_000_000;
+/// How many values a map counts as. The smallest takes some 640 bytes, and another value about 64.
+pub(super) const MAP_WEIGHT: usize = 10;
 /// What aliases may add to any input, however short.
 const ALIAS_ALLOWANCE: usize = 32 * MIB;
 /// What aliases may add beyond that, for each byte of input.
@@ -17,6 +23,7 @@ const ALIAS_FACTOR: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
     input: usize,
+    values: usize,
     aliased: usize,
 }
 
@@ -34,6 +41,29 @@ impl Budget {
         }
         self.input += bytes;
         Ok(())
+    }
+
+    /// Counts JSON that was parsed elsewhere as if it had been read here.
+    pub fn take_json(&mut self, text: &str) -> Result<(), Error> {
+        self.take_input(text.len())?;
+        self.take_values(super::json::weight(text), 1)
+    }
+
+    /// Counts values on `line`, keys included, before they are built.
+    pub(super) fn take_values(&mut self, weight: usize, line: usize) -> Result<(), Error> {
+        self.values = self.values.saturating_add(weight);
+        if self.has_too_many_values() {
+            let reason = format!(
+                "the input has over {} million values in all, where a map counts as {MAP_WEIGHT}",
+                MAX_VALUES / 1_000_000
+            );
+            return Err(Error::past_limit(line, reason));
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_too_many_values(&self) -> bool {
+        self.values > MAX_VALUES
     }
 
     /// Counts what an alias on `line` is going to copy.

@@ -15,7 +15,7 @@ mod tree;
 
 use serde_json::Value;
 
-pub use limits::{Budget, MAX_INPUT};
+pub use limits::{Budget, MAX_FAULTS, MAX_INPUT};
 use scalar::Scalar;
 
 /// One document of a stream that is not empty.
@@ -65,13 +65,13 @@ impl Error {
 pub struct Stream {
     /// The documents that are not empty, in order.
     pub documents: Vec<Document>,
-    /// The faults, in order. Reading stops at one that is `too_large`.
+    /// The faults, in order. Reading stops at one that is `too_large`, and after [`MAX_FAULTS`].
     pub errors: Vec<Error>,
     /// The first line with bytes that are not Unicode. As in kubectl, they are read as U+FFFD.
     pub undecodable: Option<usize>,
 }
 
-/// Reads a file past its faults, and charges its size and its aliases to `budget`.
+/// Reads a file past its faults, and charges its size, values and aliases to `budget`.
 pub fn stream(bytes: &[u8], budget: &mut Budget) -> Stream {
     read(bytes, budget, read_part)
 }
@@ -89,7 +89,7 @@ fn read(bytes: &[u8], budget: &mut Budget, read_part: ReadPart) -> Stream {
             Ok(found) => stream.documents.extend(found.into_iter().filter(|d| !d.value.is_null())),
             Err(error) => stream.errors.push(error),
         }
-        if stream.errors.last().is_some_and(|error| error.too_large) {
+        if stream.errors.len() > MAX_FAULTS || stream.errors.last().is_some_and(|e| e.too_large) {
             break;
         }
     }
@@ -124,7 +124,12 @@ fn read_part(part: text::Part<'_>, budget: &mut Budget) -> Result<Vec<Document>,
         return syntax::documents(part, budget, Scalar::resolve);
     };
     // YAML's flow style opens as JSON does. If neither reads it, the quotes show which was meant.
-    json::documents(part).or_else(|as_json| {
+    let before = budget.clone();
+    json::documents(part, budget).or_else(|as_json| {
+        if budget.has_too_many_values() {
+            return Err(as_json);
+        }
+        *budget = before;
         let meant_json = inside.trim_start_matches(['{', ' ', '\t', '\n']).starts_with('"');
         syntax::documents(part, budget, Scalar::resolve)
             .map_err(|as_yaml| if meant_json && !as_yaml.too_large { as_json } else { as_yaml })

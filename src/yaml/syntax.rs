@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 
-use super::limits::{Budget, check_alias_share, check_depth};
+use super::limits::{Budget, MAP_WEIGHT, check_alias_share, check_depth};
 use super::scalar::Resolve;
 use super::text::Part;
 use super::tree::{Content, Node};
@@ -45,6 +45,7 @@ pub(super) fn documents(
 #[derive(Clone, Copy, Default)]
 struct Size {
     values: usize,
+    weight: usize,
     bytes: usize,
     height: usize,
 }
@@ -52,6 +53,7 @@ struct Size {
 impl Size {
     fn hold(&mut self, child: Self) {
         self.values += child.values;
+        self.weight += child.weight;
         self.bytes += child.bytes;
         self.height = self.height.max(child.height + 1);
     }
@@ -123,7 +125,13 @@ impl<'a> Composer<'a> {
     fn node(&mut self, event: EventData, depth: usize) -> Result<(Node, Size), Error> {
         let line = self.line;
         self.written += 1;
-        let mut size = Size { values: 1, bytes: VALUE_COST, height: 0 };
+        let weight = match event {
+            EventData::Alias { .. } => 0,
+            EventData::MappingStart { .. } => MAP_WEIGHT,
+            _ => 1,
+        };
+        self.budget.take_values(weight, line)?;
+        let mut size = Size { values: 1, weight, bytes: VALUE_COST, height: 0 };
         let (anchor, content) = match event {
             EventData::Alias { anchor } => return self.alias(&anchor, depth),
             EventData::Scalar { anchor, tag, mut value, style, .. } => {
@@ -135,13 +143,15 @@ impl<'a> Composer<'a> {
                 (anchor, Content::Scalar(scalar.map_err(|reason| self.fault(reason))?))
             }
             EventData::SequenceStart { anchor, .. } => {
-                let items = self.children(anchor.as_deref(), depth + 1, &mut size)?;
+                let mut items = self.children(anchor.as_deref(), depth + 1, &mut size)?;
+                items.shrink_to_fit();
                 (anchor, Content::List(items))
             }
             EventData::MappingStart { anchor, .. } => {
                 size.bytes += MAP_COST;
                 let mut nodes = self.children(anchor.as_deref(), depth + 1, &mut size)?.into_iter();
-                let pairs = Vec::from_iter(std::iter::from_fn(|| nodes.next().zip(nodes.next())));
+                let mut pairs = Vec::with_capacity(nodes.len() / 2);
+                pairs.extend(std::iter::from_fn(|| nodes.next().zip(nodes.next())));
                 pairs.iter().try_for_each(|(key, value)| Node::check_pair(key, value))?;
                 (anchor, Content::Map(pairs))
             }
@@ -192,6 +202,7 @@ impl<'a> Composer<'a> {
         check_depth(depth + size.height, self.line)?;
         check_alias_share(self.written, self.copied, self.line)?;
         self.budget.take_alias(size.bytes, self.line)?;
+        self.budget.take_values(size.weight, self.line)?;
         Ok((Node { line: self.line, content: Content::Shared(node) }, size))
     }
 

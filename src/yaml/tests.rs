@@ -142,6 +142,36 @@ fn alias_bombs_are_refused_whether_deep_wide_or_spread_over_documents() {
 }
 
 #[test]
+fn values_count_alike_in_every_style_and_over_all_files() {
+    // A list, two maps, two keys and two scalars.
+    let weight = 1 + 2 * limits::MAP_WEIGHT + 4;
+    let styles = [
+        r#"[{"a{\"[": -1.5e+3}, {"b": null}]"#,
+        "[{a: 1}, {b: null}]",
+        "- a: 1\n- b:",
+        "- &x {a: 1}\n- *x",
+        "{\"a\": 1} {\"b\": true} []",
+        "a: 1\n---\nb: 2\n---\n[]",
+    ];
+    for text in styles {
+        let fits = |room| {
+            let mut budget = Budget::default();
+            budget.take_values(limits::MAX_VALUES - room, 1).unwrap();
+            let errors = [(); 2].map(|()| stream(text.as_bytes(), &mut budget).errors);
+            assert!(errors[0].is_empty() && errors[1].iter().all(|error| error.too_large));
+            errors[1].is_empty()
+        };
+        assert!(fits(2 * weight) && !fits(2 * weight - 1), "{text}");
+    }
+}
+
+#[test]
+fn a_file_of_nothing_but_faults_is_not_read_to_its_end() {
+    let errors = stream("--- x\n---\n".repeat(5000).as_bytes(), &mut Budget::default()).errors;
+    assert_eq!(errors.len(), MAX_FAULTS + 1);
+}
+
+#[test]
 fn mangled_files_never_panic_and_faults_stay_within_the_file() {
     let seeds = [
         "a: &a {b: [1, 'x', \"y\\n\"], ? c : !!str d}\ne:\n  <<: *a\n  f: |+2\n    g\n---\n- >-\n  h\n",

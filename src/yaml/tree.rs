@@ -28,7 +28,11 @@ impl Node {
     pub fn value(&self) -> Result<Value, Error> {
         match &self.content {
             Content::Scalar(scalar) => scalar.value().map_err(|reason| self.fault(reason)),
-            Content::List(items) => items.iter().map(Self::value).collect(),
+            Content::List(items) => {
+                let mut values = Vec::with_capacity(items.len());
+                items.iter().try_for_each(|item| item.value().map(|value| values.push(value)))?;
+                Ok(values.into())
+            }
             Content::Shared(node) => node.value(),
             Content::Map(_) => {
                 let mut fields = BTreeMap::new();
