@@ -18,13 +18,13 @@ mod tasks;
 mod wait;
 mod yaml;
 
-use std::panic::catch_unwind;
+use std::panic::{UnwindSafe, catch_unwind};
 
 use serde_json::Value;
 
 use base::failure::Failure;
 use base::retry::Stop;
-use tasks::Context;
+use tasks::{Context, interrupt, reply};
 
 /// Runs the task or controller function `name` on a JSON request, and returns its JSON result.
 pub fn call(name: &str, request: &str) -> String {
@@ -32,12 +32,28 @@ pub fn call(name: &str, request: &str) -> String {
         Some(result) => result,
         None => tasks::run(request, async |args, context| dispatch(name, args, context).await),
     };
-    let result =
-        catch_unwind(run).unwrap_or_else(|_| Err(Failure::internal(format!("{name} panicked"))));
-    result.unwrap_or_else(Failure::into_result).to_string()
+    guard(name, run).to_string()
+}
+
+/// As [`call`], for a task that has its process to itself and whose result Ansible will read.
+///
+/// SIGTERM stops the task. Keys that start as one of `reserved` does cannot be returned.
+pub fn serve(name: &str, request: &str, reserved: &[String]) -> String {
+    let task = async |args, context: &Context| {
+        let result = interrupt::until_terminated(dispatch(name, args, context)).await?;
+        Ok(reply::without_reserved_keys(result, reserved, name == "kube_info")?)
+    };
+    reply::ascii(&guard(name, || tasks::run(request, task)))
+}
+
+fn guard(name: &str, run: impl FnOnce() -> Result<Value, Failure> + UnwindSafe) -> Value {
+    catch_unwind(run)
+        .unwrap_or_else(|_| Err(Failure::internal(format!("{name} panicked"))))
+        .unwrap_or_else(Failure::into_result)
 }
 
 async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, Stop> {
+    base::misplaced::refuse(if name == "cluster_of" { &args["connection"] } else { &args })?;
     match name {
         "cluster_of" => tasks::cluster_of::run(args, dropins::connection).await,
         "kube_apply" => tasks::apply::run(args, context).await,
@@ -61,5 +77,11 @@ mod _core {
     #[pyfunction]
     fn call(python: Python<'_>, name: &str, request: &str) -> String {
         python.detach(|| crate::call(name, request))
+    }
+
+    /// [`crate::serve`].
+    #[pyfunction]
+    fn serve(name: &str, request: &[u8], reserved: Vec<String>) -> PyResult<Vec<u8>> {
+        Ok(crate::serve(name, str::from_utf8(request)?, &reserved).into_bytes())
     }
 }

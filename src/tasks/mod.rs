@@ -9,13 +9,16 @@ pub mod create;
 pub mod doctor;
 pub mod hostname;
 pub mod info;
+pub mod interrupt;
+pub mod reply;
 pub mod wait;
 pub mod writing;
 
 use serde_json::Value;
 
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
 use crate::base::retry::Stop;
+use crate::yaml;
 pub use context::{Context, extend, options};
 
 /// Runs `task` on a JSON request, and gives its result as Ansible wants it.
@@ -23,6 +26,10 @@ pub fn run(
     request: &str,
     task: impl AsyncFnOnce(Value, &Context) -> Result<Value, Stop>,
 ) -> Result<Value, Failure> {
+    yaml::json::check_request(request).map_err(|error| {
+        let msg = format!("The options cannot be read: {}.", error.reason);
+        Failure::new(Cause::TooLarge, msg, "Split the input over several tasks, or nest it less.")
+    })?;
     let (args, context) = Context::parse(request)?;
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let runtime = builder.enable_all().build().map_err(Failure::internal)?;

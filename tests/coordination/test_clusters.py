@@ -56,6 +56,20 @@ def test_a_user_without_rights_can_tell_the_clusters_apart(identity, cluster, tw
     assert stranger["priority_level_uid"] not in (None, alice["priority_level_uid"])
 
 
+def test_every_way_to_name_a_cluster_leads_to_its_uid(core, cluster):
+    path = cluster.kubeconfig()
+    ways = [
+        ("kube_apply", {"kubeconfig": cluster.config()}),
+        ("kube_create", {"kubeconfig": json.dumps(cluster.config(), indent=1)}),
+        ("kube", {"kubectl": f"/no/kubectl --kubeconfig {path}"}),
+        ("oc_obj", {"kubeconfig": path, "timeout": "30"}),
+    ]
+    uid = cluster.get("namespace", "kube-system")["metadata"]["uid"]
+    for module, connection in ways:
+        answer = core("cluster_of", module=module, connection=connection)
+        assert answer["identity"]["namespace_uid"] == uid, module
+
+
 def test_a_server_that_is_not_ready_still_tells_its_cluster(identity, cluster, tmp_path):
     with rewriting(tmp_path, cluster, "http-request return status 503 if { path /readyz }") as url:
         answer = identity(server=url, token="unused")

@@ -8,10 +8,10 @@ from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 
 from ..plugin_utils import private_api
-from ..plugin_utils.action import ANSIBLE_RELEASE
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure
 from ..plugin_utils.options import argument_spec
+from ..plugin_utils.release import ANSIBLE_RELEASE
 from ..plugin_utils.transport import libraries
 
 # Before 2.19 the lookup would evaluate a template that looks like a Python literal.

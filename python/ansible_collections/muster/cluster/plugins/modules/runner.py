@@ -1,6 +1,6 @@
 #!/usr/bin/python
 # GNU General Public License v3.0 or later (see LICENSE)
-"""Runs on the host: finds the core in an owner-only cache, loads it and calls it.
+"""Runs on the host: finds the core in an owner-only cache, loads it, and watches it work.
 
 Standard library only, and Python 3.6. Imports that only a cache miss needs are made late.
 """
@@ -9,7 +9,10 @@ import binascii
 import hashlib
 import json
 import os
+import select
+import signal
 import sys
+import time
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 
 DOCUMENTATION = r"""
@@ -29,6 +32,11 @@ EXAMPLES = r"""
 ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 
 STALE_AFTER_SECONDS = 30 * 86400
+HEARTBEAT_SECONDS = 0.1
+# How long a task that was told to stop has, before it is killed.
+GRACE_SECONDS = 0.4
+# These edit the host's files, so they are left to stop between two steps.
+NEVER_KILLED = ("kube_hostname",)
 
 
 def architecture() -> str:
@@ -114,7 +122,6 @@ def store(digest: str, content: bytes) -> None:
 def drop_stale(directory: str) -> None:
     """Removes old releases, and what a killed task left half written."""
     import contextlib
-    import time
 
     for name in os.listdir(directory):
         path = os.path.join(directory, name)
@@ -156,13 +163,100 @@ def load_anyhow(cached: "tuple[int, bytes] | None", content: bytes) -> object:
     return load(in_memory(content))
 
 
-def run(arguments: "dict[str, str]") -> str:
+def failure(cause: str, msg: str, fix: str) -> bytes:
+    return json.dumps({"failed": True, "cause": cause, "msg": msg, "fix": fix}).encode()
+
+
+def out_of_memory(evidence: str) -> bytes:
+    return failure(
+        "host_out_of_memory",
+        "The task ran out of memory on the host: " + evidence + ".",
+        "Give the host or the task's user more memory (see free, dmesg and ulimit -v), split the "
+        "input over several tasks, or run the task from another host with delegate_to.",
+    )
+
+
+def explain(status: int, printed: bytes) -> bytes:
+    """The result of a task whose process gave none."""
+    # Part of a result may follow the line that opens it, and may hold a secret.
+    said = " ".join(printed.partition(b"\n{")[0].decode(errors="replace").split())[-500:]
+    number = os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0
+    if number == signal.SIGKILL:
+        return out_of_memory("it was ended by SIGKILL, as the kernel's OOM killer does it")
+    if any(words in said for words in ("memory allocation of", "allocate memory", "MemoryError")):
+        return out_of_memory("an allocation failed")
+    ending = "signal " + str(number) if number else "exit status " + str(os.WEXITSTATUS(status))
+    msg = "The task ended on the host without a result (" + ending + "). " + said
+    return failure("host_unreachable", msg.strip(), "Run the task again.")
+
+
+def controller_listens() -> bool:
+    """ssh and sudo find that their reader is gone only when there is something to pass on."""
+    try:
+        os.write(1, b" ")
+    except BlockingIOError:
+        pass
+    except OSError:
+        return False
+    return True
+
+
+def watch(child: int, pipe: int, signals: "list[int]", may_kill: bool) -> bytes:
+    """Collects the child's result. Stops it at a signal, or when nobody is left to read it."""
+    printed, told_at = bytearray(), None
+    while True:
+        if select.select([pipe], [], [], HEARTBEAT_SECONDS)[0]:
+            chunk = os.read(pipe, 1 << 16)
+            if not chunk:
+                break
+            printed += chunk
+        elif told_at is None and (signals or not controller_listens()):
+            os.kill(child, signal.SIGTERM)
+            told_at = time.monotonic()
+        elif told_at and may_kill and time.monotonic() - told_at > GRACE_SECONDS:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+            return explain(signal.SIGTERM, b"")
+    status = os.waitpid(child, 0)[1]
+    return explain(status, bytes(printed)) if status else bytes(printed[printed.rfind(b"\n") + 1 :])
+
+
+def supervise(core: object, arguments: "dict[str, str]") -> bytes:
+    """Runs the task in a child process, since one that is killed cannot say why."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda received, _: signals.append(received))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child:
+        os.close(writing)
+        return watch(child, reading, signals, arguments["task"] not in NEVER_KILLED)
+    try:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.close(reading)
+        os.dup2(writing, 1)
+        os.dup2(writing, 2)
+        request = binascii.a2b_base64(arguments.pop("request"))
+        reserved = arguments["reserved"].split()
+        result = core.serve(arguments["task"], request, reserved)  # type: ignore[attr-defined]
+        with open(writing, "wb") as pipe:
+            pipe.writelines([b"\n", result])
+        os._exit(0)
+    except BaseException as error:
+        os.write(2, type(error).__name__.encode())
+    finally:
+        os._exit(1)
+
+
+def run(arguments: "dict[str, str]") -> bytes:
     digest = dict(entry.split(":") for entry in arguments["digests"].split()).get(architecture())
     cached = open_cached(digest) if digest else None
     content = b""
     if not cached:
         if not digest or not arguments.get("library"):
-            return json.dumps({"muster_platform": platform()})
+            return json.dumps({"muster_platform": platform()}).encode()
         import zlib
 
         content = zlib.decompress(binascii.a2b_base64(arguments["library"]))
@@ -171,13 +265,23 @@ def run(arguments: "dict[str, str]") -> str:
     try:
         core = load_anyhow(cached, content)
     except (ImportError, OSError) as error:
-        return json.dumps({"muster_platform": dict(platform(), error=str(error))})
+        return json.dumps({"muster_platform": dict(platform(), error=str(error))}).encode()
     if not arguments.get("task"):
-        return json.dumps({"cached": bool(cached), "architecture": architecture()})
-    request = binascii.a2b_base64(arguments["request"]).decode()
-    return str(core.call(arguments["task"], request))  # type: ignore[attr-defined]
+        return json.dumps({"cached": bool(cached), "architecture": architecture()}).encode()
+    result = supervise(core, arguments)
+    # Ansible would take a map with this key for one of its own types.
+    if arguments.get("wrap") and b'"__ansible_type":' in result:
+        return json.dumps({"muster_wrapped": result.decode()}).encode()
+    return result
+
+
+def main() -> None:
+    try:
+        result = run(json.loads(ARGUMENTS))
+    except MemoryError:
+        result = out_of_memory("an allocation failed")
+    sys.stdout.buffer.writelines([result, b"\n"])
 
 
 if __name__ == "__main__":
-    # Python 3.6 under the C locale would print ASCII only.
-    sys.stdout.buffer.write(run(json.loads(ARGUMENTS)).encode() + b"\n")
+    main()

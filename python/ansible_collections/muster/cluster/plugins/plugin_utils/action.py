@@ -7,16 +7,15 @@ from typing import Any, ClassVar
 
 from ansible import errors
 from ansible.plugins.action import ActionBase
-from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
 from . import private_api
 from .failure import Failure, Result
 from .options import validate
+from .release import ANSIBLE_RELEASE
+from .transport import orphan
 from .transport.runner import Transport
 from .transport.slices import Slices
-
-ANSIBLE_RELEASE = tuple(map(int, ansible_version.split(".")[:2]))
 
 
 class HostAction(ActionBase):
@@ -25,16 +24,15 @@ class HostAction(ActionBase):
     module: ClassVar[str]
     spec: ClassVar[dict[str, Any]]
 
-    _supports_async = True
-    _supports_check_mode = True
-
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         """What the core is given. Override it to add what only the controller knows."""
         return validate(self.spec, self._task.args)
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         task_vars = task_vars or {}
+        self._supports_async = True  # Ansible 2.9 would overwrite an attribute of the class.
         super().run(tmp, task_vars)
+        orphan.end_with_the_controller()
         transport = Transport(self, task_vars)
         background = bool(self._task.async_val) and not self._connection.has_native_async
         try:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
 from typing import Any
 
 from ..failure import Failure, Result
+from ..release import ANSIBLE_RELEASE
 from .libraries import LIBRARIES, encode
 
 RUNNER = "muster.cluster.runner"
@@ -16,6 +18,9 @@ NEEDS = "A host needs Linux, glibc 2.17 or later and Python 3.6 or later."
 NEWER_PYTHON = "Install Python 3.6 or later and point ansible_python_interpreter at it"
 SSH_REMARKS = re.compile(r"^(debug\d: |OpenSSH_|(Shared c|C)onnection to ).*", re.MULTILINE)
 DELEGATE = "or run the task from another host with delegate_to."
+# After these another host may do better, so they are not the task's own result.
+ENDED_BY_THE_HOST = ("host_unreachable", "host_out_of_memory")
+NO_MEMORY = re.compile(r"MemoryError|[Oo]ut of memory|allocate memory")
 
 
 class Transport:
@@ -28,6 +33,7 @@ class Transport:
     def call(self, task: str, request: dict[str, Any], background: bool = False) -> Result:
         # Encoded, because Ansible rewrites some words wherever they stand in a module's text.
         arguments = {"task": task, "request": base64.b64encode(encode(request).encode()).decode()}
+        arguments.update(_key_handling(background))
         if not background:
             return self._deliver(arguments)
         # A job in the background could not ask for the library.
@@ -55,6 +61,8 @@ class Transport:
             _check({"error": "it did not arrive", **result["muster_platform"]})
         if result.get("failed") and "cause" not in result:
             raise _crash(result, self._action._connection.become)
+        if result.get("cause") in ENDED_BY_THE_HOST:
+            raise Failure(result["cause"], result["msg"], result["fix"])
         return result
 
     def _execute(self, arguments: dict[str, str], background: bool = False) -> Result:
@@ -66,11 +74,32 @@ class Transport:
             wrap_async=background,
         )
         self.facts.update(result.pop("ansible_facts", {}))
+        if "muster_wrapped" in result:
+            result = json.loads(result["muster_wrapped"])
         return result
+
+
+def _key_handling(background: bool) -> dict[str, str]:
+    """How the host is to treat keys of an object that Ansible takes for its own."""
+    # Older releases remove these from a registered result, at any depth.
+    reserved = ["_ansible_"] if ANSIBLE_RELEASE < (2, 22) else []
+    decodes_types = ANSIBLE_RELEASE >= (2, 19)
+    # The result of a job is fetched by async_status, which would not unwrap it.
+    if decodes_types and background:
+        reserved.append("__ansible_type")
+    return {"reserved": " ".join(reserved), "wrap": "yes" * (decodes_types and not background)}
 
 
 def _unsupported(lack: str, remedy: str) -> Failure:
     return Failure("host_unsupported", f"{lack} {NEEDS}", f"{remedy}, {DELEGATE}")
+
+
+def _out_of_memory(evidence: str) -> Failure:
+    return Failure(
+        "host_out_of_memory",
+        f"Python ran out of memory on the host ({evidence}).",
+        f"Give the host or the task's user more memory (see free, dmesg and ulimit -v), {DELEGATE}",
+    )
 
 
 def _version(text: str) -> tuple[int, ...]:
@@ -110,6 +139,8 @@ def _crash(result: Result, become: Any) -> Failure:
     output = _output(result)
     if "SyntaxError" in output:
         return _unsupported("This host's Python is too old.", NEWER_PYTHON)
+    if result.get("rc") in (-9, 128 + 9) or NO_MEMORY.search(output):
+        return _out_of_memory(f"exit status {result.get('rc')}: {output[-200:] or 'killed'}")
     no_become = become and re.search(rf"\b{become.name}: (command )?not found", output)
     if result.get("rc") in (126, 127) and not no_become:
         return _unsupported(f"This host's Python did not start ({output[-200:]}).", NEWER_PYTHON)
