@@ -6,9 +6,7 @@ from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from ansible.module_utils.basic import AnsibleModule, remove_values
-
-from .failure import Failure
+from ansible.module_utils.basic import AnsibleModule
 
 
 class _Checker(AnsibleModule):
@@ -20,7 +18,7 @@ class _Checker(AnsibleModule):
         self.params = self._given
 
     def fail_json(self, msg: str, **_: Any) -> NoReturn:
-        raise Failure.arguments(remove_values(f"{msg}.", self.no_log_values))
+        raise ValueError(msg)
 
 
 class ArgumentSpecValidator:
@@ -28,6 +26,6 @@ class ArgumentSpecValidator:
         self._spec = spec
 
     def validate(self, given: dict[str, Any]) -> SimpleNamespace:
-        """Raises at the first fault, so what it returns has none."""
+        """Raises ValueError at the first fault, so what it returns has none."""
         checked = _Checker(self._spec, given).params
         return SimpleNamespace(error_messages=[], validated_parameters=checked)

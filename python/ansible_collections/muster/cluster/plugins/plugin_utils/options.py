@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import Any
@@ -18,6 +19,13 @@ except ImportError:
 PLUGINS = "ansible_collections.muster.cluster.plugins"
 SECRET_OPTIONS = {"token", "client_key"}
 SPEC_KEYS = ("type", "elements", "default", "choices", "required", "aliases")
+TYPES = {
+    "bool": "true or false",
+    "dict": "a map",
+    "float": "a number",
+    "int": "a whole number",
+    "str": "text",
+}
 
 
 def _load(text: str) -> Any:
@@ -50,43 +58,61 @@ def argument_spec(module: str) -> dict[str, Any]:
 
 def validate(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """The options with their types and defaults, and without those that are unset."""
-    checked = ArgumentSpecValidator(spec).validate(given)
-    if checked.error_messages:
-        unknown = checked.unsupported_parameters
-        messages = [f"Unsupported options: {', '.join(sorted(unknown))}"] if unknown else []
-        messages += checked.error_messages[: -1 if unknown else None]
-        raise Failure.arguments(_without_secrets("; ".join(messages) + ".", _secrets(spec, given)))
-    options: dict[str, Any] = _without_unset(spec, checked.validated_parameters)
+    checked = _checked(spec, given)
+    if checked is None:
+        faults = "; ".join(_faults(spec, given)) or "The options do not go together"
+        raise Failure.arguments(f"{faults}.")
+    options: dict[str, Any] = _without_unset(spec, checked)
     return options
 
 
-def _secrets(spec: dict[str, Any], given: Any) -> Iterator[str]:
-    """The text of every secret option or suboption, in whatever form it was given."""
-    if isinstance(given, Mapping):
-        for name, option in spec.items():
-            if option["no_log"]:
-                yield from _texts(given.get(name))
-            elif "options" in option:
-                yield from _secrets(option["options"], given.get(name))
-    elif isinstance(given, list):
-        for item in given:
-            yield from _secrets(spec, item)
-    elif any(option["no_log"] and name in str(given) for name, option in spec.items()):
-        yield from _texts(given)  # Suboptions in one string, as JSON or as key=value.
+def _checked(spec: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any] | None:
+    try:
+        checked = ArgumentSpecValidator(spec).validate(given)
+    except (AttributeError, TypeError, ValueError):  # As for a name that is a number.
+        return None
+    except RecursionError:
+        msg = "The options are nested too deeply for Ansible to check."
+        raise Failure("too_large", msg, "Give the manifest as text or in a file.") from None
+    return None if checked.error_messages else dict(checked.validated_parameters)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, (Mapping, list)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)
-    elif value not in (None, ""):
-        yield from (str(value), repr(str(value))[1:-1])
+def _faults(spec: dict[str, Any], given: Mapping[str, Any], within: str = "") -> Iterator[str]:
+    """What is wrong with each option. Ansible's own words quote values, which may be secret."""
+    names = {name: [name, *option.get("aliases", [])] for name, option in spec.items()}
+    unknown = sorted(within + _shown(key) for key in set(given).difference(*names.values()))
+    if unknown:
+        yield f"Unsupported options: {', '.join(unknown)}"
+    for name, option in spec.items():
+        own = {key: given[key] for key in names[name] if key in given}
+        if _checked({name: option}, own) is not None:
+            continue
+        if all(value is None for value in own.values()) and option.get("required"):
+            yield f"{within}{name} is required"
+        else:
+            inner = list(_faults_inside(option, own.values(), f"{within}{name}."))
+            yield from dict.fromkeys(inner or [f"{within}{name} must be {_wanted(option)}"])
 
 
-def _without_secrets(message: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        message = message.replace(secret, "********")
-    return message
+def _shown(key: object) -> str:
+    """Ansible cuts text such as base64 at its `=` into a name and a value."""
+    return str(key) if re.fullmatch(r"[a-z_0-9-]{1,40}", str(key)) else "(a name that is not shown)"
+
+
+def _faults_inside(option: dict[str, Any], values: Iterable[Any], within: str) -> Iterator[str]:
+    for value in values if "options" in option else ():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Mapping):
+                yield from _faults(option["options"], item, within)
+
+
+def _wanted(option: dict[str, Any]) -> str:
+    is_list = option.get("type") == "list"
+    if "choices" in option:
+        each = f"one of: {', '.join(map(str, option['choices']))}"
+    else:
+        each = TYPES.get(option.get("elements" if is_list else "type", "str"), "a value")
+    return f"a list, with each item {each}" if is_list else each
 
 
 def _without_unset(spec: dict[str, Any] | None, value: Any) -> Any:

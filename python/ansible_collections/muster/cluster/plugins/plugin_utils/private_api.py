@@ -274,7 +274,12 @@ def by_precedence(groups: set[Any]) -> list[Any]:
     return list(import_module("ansible.inventory.helpers").sort_groups(groups))
 
 
-@_otherwise(lambda *_: {}, "group_vars and host_vars beside a wrapped inventory are not read")
+def _from_files_alone(loader: Any, path: str, entities: Any, _: str) -> dict[str, Any]:
+    files = plugins.vars_loader.get("ansible.builtin.host_group_vars")
+    return dict(files.get_vars(loader, path, entities))
+
+
+@_otherwise(_from_files_alone, "only group_vars and host_vars are read beside a wrapped inventory")
 def variables_beside(loader: Any, path: str, entities: Any, stage: str) -> dict[str, Any]:
     """What the vars plugins find for hosts or groups in the directory `path`."""
     read = import_module("ansible.vars.plugins").get_vars_from_path
