@@ -28,14 +28,19 @@
           {% endfor %}
       run_once: true  # noqa: run-once[task]
 
+    - name: Create the namespace, unless it exists
+      muster.cluster.kube_apply:
+        state: created
+        definition:
+          apiVersion: v1
+          kind: Namespace
+          metadata:
+            name: platform
+
     - name: Create the deployer's account
       muster.cluster.kube_apply:
         namespace: platform
         definition:
-          - apiVersion: v1
-            kind: Namespace
-            metadata:
-              name: platform
           - apiVersion: v1
             kind: ServiceAccount
             metadata:
