@@ -147,7 +147,11 @@ impl<'a> Choice<'a> {
 
     /// What the user should know about an update that gives `after`.
     pub fn warnings(&self, after: &Value) -> Vec<String> {
-        let live = self.ownership.live;
+        let Ownership { live, manager } = self.ownership;
+        // A line is always the whole object.
+        if *manager == Manager::Create {
+            return Vec::new();
+        }
         let mut warnings = removal::warnings(live, after, &self.previous.manifest);
         if self.spares_data && is_bare(self.wanted) && live.get("data").is_some() {
             warnings.push(

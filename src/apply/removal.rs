@@ -95,9 +95,17 @@ pub fn warnings(before: &Value, after: &Value, previous: &Value) -> Vec<String> 
     if !stripped.is_empty() {
         warnings.push(format!(
             "the manifest removes all of its {}, which an earlier apply named. If it is meant as \
-             only a part of the object, give the task a field_manager of its own.",
+             only a part of the object, use kube_apply with a field_manager of its own.",
             stripped.join(" and ")
         ));
+    }
+    let resources = [before, after].map(resources);
+    if !resources[1].is_empty() && is_stripped(resources) {
+        warnings.push(
+            "the manifest replaces all of its rules by rules about other resources. Add the old \
+             ones to the manifest to keep them."
+                .to_owned(),
+        );
     }
     let (left, named) = (taints(after), taints(previous));
     let dropped: Vec<String> = (taints(before).into_iter())
@@ -118,9 +126,14 @@ fn keys<const N: usize>(maps: [&Value; N]) -> BTreeSet<&String> {
     all.filter(|key| *key != OWN_LABEL).collect()
 }
 
-/// Whether no key is left of those there were. One key in place of another is a new name for it.
-fn is_stripped([before, after]: [BTreeSet<&String>; 2]) -> bool {
-    before.is_disjoint(&after) && before.len() > usize::from(!after.is_empty())
+/// What the rules of a role are about.
+fn resources(role: &Value) -> BTreeSet<&str> {
+    role.list("/rules").iter().flat_map(|rule| rule.texts("/resources")).collect()
+}
+
+/// Whether nothing is left of what there was.
+fn is_stripped<T: Ord>([before, after]: [BTreeSet<T>; 2]) -> bool {
+    !before.is_empty() && before.is_disjoint(&after)
 }
 
 fn taints(node: &Value) -> Vec<String> {
@@ -159,14 +172,14 @@ mod tests {
     }
 
     #[test]
-    fn losing_every_key_is_suspect_and_losing_or_renaming_one_is_not() {
+    fn losing_every_key_is_suspect_and_losing_some_is_not() {
         let warns = |before, after| {
             !warnings(&json!({"data": before}), &json!({"data": after}), &Value::Null).is_empty()
         };
         assert!(warns(json!({"a": ""}), Value::Null));
         assert!(warns(json!({"a": "", "b": ""}), json!({"c": ""})));
         assert!(!warns(json!({"a": "", "b": ""}), json!({"a": ""})));
-        assert!(!warns(json!({"a": ""}), json!({"b": ""})));
+        assert!(warns(json!({"a": ""}), json!({"b": ""})));
         assert!(!warns(Value::Null, Value::Null));
     }
 }

@@ -125,6 +125,7 @@ def test_stripping_all_that_was_applied_is_listed_and_warned_of(apply):
     cases = [
         (kinds.secret(pin="s3cret"), label(), ".data.pin", "data"),
         (role, {**label("Role", "r"), "apiVersion": role["apiVersion"]}, ".rules", "rules"),
+        (kinds.config_map(a="1"), kinds.config_map(b="2"), ".data.a", "data"),
         (labelled(space, team="shop"), space, ".metadata.labels.team", "labels"),
     ]
     for whole, fragment, path, what in cases:
@@ -133,6 +134,13 @@ def test_stripping_all_that_was_applied_is_listed_and_warned_of(apply):
         assert removed == [path]
         assert warning.startswith(whole["kind"])
         assert f"all of its {what}" in warning
+
+
+def test_rules_that_replace_all_the_others_are_warned_of(apply):
+    apply.kubectl("create", "role", "r", "--verb=get", "--resource=pods")
+    assert outcome(apply, kinds.role("r", kinds.rule("list", "pods")))[1] is None
+    [warning] = outcome(apply, kinds.role("r", kinds.rule("list", "services")))[1]
+    assert "replaces all of its rules" in warning
 
 
 def test_two_managers_each_own_a_part(anywhere):
