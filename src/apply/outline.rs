@@ -67,8 +67,6 @@ fn without_values(value: &Value, depth: usize) -> Value {
             };
             items.iter().map(item).collect()
         }
-        // The server stores these as nothing, so they leave nothing to remove.
-        _ if *value == false || *value == "" => Value::Null,
         _ => true.into(),
     }
 }
