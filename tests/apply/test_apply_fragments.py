@@ -136,6 +136,12 @@ def test_stripping_all_that_was_applied_is_listed_and_warned_of(apply):
         assert f"all of its {what}" in warning
 
 
+def test_a_label_is_added_where_the_rest_cannot_be_removed_and_kubectl_would_not_try(apply):
+    apply.kubectl("apply", "--server-side", "-f-", stdin=kinds.service())
+    assert apply.thrice(label("Service", "svc")) == ["updated"]
+    assert apply.get("service", "svc")["spec"]["ports"]
+
+
 def test_rules_that_replace_all_the_others_are_warned_of(apply):
     apply.kubectl("create", "role", "r", "--verb=get", "--resource=pods")
     assert outcome(apply, kinds.role("r", kinds.rule("list", "pods")))[1] is None
@@ -165,7 +171,7 @@ def test_two_managers_share_a_map_that_the_server_replaces_whole(anywhere):
     assert anywhere.get("service", "svc")["spec"]["selector"] == {"new": "1", "other": "1"}
 
 
-@pytest.mark.parametrize("name", ["", "x" * 129, "a\nb", "kubectl"])
+@pytest.mark.parametrize("name", ["", "x" * 129, "a\tb", "kubectl"])
 def test_a_managers_name_is_checked_first(apply, name):
     result = apply.attempt(kinds.config_map(), field_manager=name)
     assert result["cause"] == "invalid_arguments"
@@ -178,3 +184,22 @@ def test_a_status_that_is_dropped_gets_a_word_unless_it_says_nothing(apply):
     for _ in ("created", "unchanged"):
         [warning] = outcome(apply, hopeful)[1]
         assert "its status is not written" in warning
+
+
+def test_a_task_that_undoes_another_of_the_run_is_warned_of(apply, ansible):
+    def task(name, key, **options):
+        usual = {"kubeconfig": str(apply.kubeconfig), "namespace": apply.namespace}
+        definition = kinds.secret(both="s3cret", **{key: "s3cret"})
+        return {
+            "name": name,
+            "muster.cluster.kube_apply": {**usual, **options, "definition": definition},
+        }
+
+    tasks = [task("first", "a"), task("apart", "c", field_manager="apart"), task("second", "b")]
+    # In check mode the object is missing at first, and at last already as the second task says.
+    for flags in (["--check"], [], ["--check"]):
+        run = ansible.play(tasks, ["one", "other"], *flags)
+        [warning] = " ".join(run.output.split()).split("[WARNING]: ")[1:]
+        assert 'undoes the task "first" of this run, by removing .data.a.' in warning
+        assert "s3cret" not in run.output
+        assert "muster_outlines" not in run.result

@@ -8,11 +8,13 @@ from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 
 from ..plugin_utils import private_api
+from ..plugin_utils.coordination import earlier
 from ..plugin_utils.coordination.writing import WritingAction
-from ..plugin_utils.failure import Failure
+from ..plugin_utils.failure import Failure, Result
 from ..plugin_utils.options import argument_spec
 from ..plugin_utils.release import ANSIBLE_RELEASE
 from ..plugin_utils.transport import libraries
+from ..plugin_utils.transport.slices import Slices
 
 # Before 2.19 the lookup would evaluate a template that looks like a Python literal.
 AS_TEXT = {"convert_data": False} if ANSIBLE_RELEASE < (2, 19) else {}
@@ -30,7 +32,11 @@ class ActionModule(WritingAction):
             raise Failure.arguments("template must be a path or a list of paths.")
         if "template" in self._task.args:
             options["rendered"] = [self._render(name, task_vars) for name in names]
+        options["outline"] = not self._task.async_val
         return options
+
+    def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        return earlier.compare(super()._drive(slices, options, task_vars), self._task.get_name())
 
     def _render(self, name: str, task_vars: dict[str, Any]) -> dict[str, str]:
         lookup = lookup_loader.get(
