@@ -5,7 +5,7 @@
 //! of its own earlier applies, and replaces some maps and lists whole.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::compare::{agrees, content, covers, keeps_order};
 use super::field_set::FieldSet;
@@ -73,10 +73,10 @@ impl<'a> Choice<'a> {
 
     /// What the object should become, before the server's defaults.
     pub fn merged(&self) -> Value {
-        self.merge(Leftovers::Stay)
+        self.merge(&self.previous.manifest, Leftovers::Stay)
     }
 
-    fn merge(&self, leftovers: Leftovers) -> Value {
+    fn merge(&self, previous: &Value, leftovers: Leftovers) -> Value {
         let Ownership { live, manager } = self.ownership;
         let claims = self.ownership.claims(&self.previous);
         let [foreign, not_applied, all] =
@@ -84,7 +84,7 @@ impl<'a> Choice<'a> {
         let versions = Versions {
             live,
             wanted: self.wanted,
-            previous: &self.previous.manifest,
+            previous,
             claims: claims.iter().collect(),
             foreign: FieldSet(&foreign),
             not_applied: FieldSet(&not_applied),
@@ -117,8 +117,16 @@ impl<'a> Choice<'a> {
         }
         let mut writes = Vec::from_iter(self.server.applies.then_some(Write::Apply));
         writes.push(Write::merge(live, &merged));
-        let as_kubectl = self.merge(Leftovers::Go);
-        writes.extend((as_kubectl != merged).then(|| Write::merge(live, &as_kubectl)));
+        // kubectl takes a whole block away. It goes by its record alone, so without one it takes
+        // nothing, not even what a server-side apply named.
+        let has_record = last_applied::text(live, KUBECTL_RECORD).is_some();
+        let as_kubectl = [
+            Some(self.merge(&self.previous.manifest, Leftovers::Go)),
+            (*manager == Manager::Default && !has_record)
+                .then(|| self.merge(&json!({}), Leftovers::Stay)),
+        ];
+        let others = as_kubectl.into_iter().flatten().filter(|other| *other != merged);
+        writes.extend(others.map(|other| Write::merge(live, &other)));
         writes
     }
 
@@ -129,6 +137,8 @@ impl<'a> Choice<'a> {
             (_, Ok(_)) => true,
             // Any other write to this server would drop the field without a word.
             (Write::Apply, Err(refusal)) if refusal.finds_unknown_field() => !self.server.is_strict,
+            // A write that removes less would hide that the object needs replacing.
+            (Write::Merge(_), Err(refusal)) if refusal.is_immutable() => true,
             (_, Err(refusal)) => refusal.is_regardless_of_content(),
         }
     }
@@ -184,8 +194,6 @@ pub fn same(one: &Value, other: &Value, manager: &Manager, with_status: bool) ->
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     const TODAY: Server = Server { applies: true, is_strict: true, has_status: true };

@@ -11,7 +11,7 @@ import pytest
 
 from support import kinds
 from support.applying import Applier
-from support.histories import History, called, leaves
+from support.histories import LAST_APPLIED, History, called, leaves
 from support.manifests import KINDS, widget_definition
 
 SEEDS = range(*map(int, os.environ.get("MUSTER_HISTORIES", "0:8").split(":")))
@@ -71,8 +71,15 @@ def test_after_any_history(apply, history):
     }
     named = {path for earlier in history.applied for path in leaves(earlier)}
     lost = {path for path in before.keys() - wanted.keys() if after.get(path) != before[path]}
-    kept_by_kubectl = set() if kubectl.returncode else leaves(twin).keys() & before.keys()
-    kept_by_kubectl = {path for path in kept_by_kubectl if leaves(twin)[path] == before[path]}
+    # Without its annotation, kubectl does not know what a server-side apply named.
+    is_informed = not kubectl.returncode and LAST_APPLIED in found["metadata"].get(
+        "annotations", {}
+    )
+    kept_by_kubectl = {
+        path
+        for path, value in leaves(twin).items()
+        if is_informed and before.get(path) == value and path[-1] != "serviceAccount"
+    }
     assert not {
         path
         for path in lost - named
