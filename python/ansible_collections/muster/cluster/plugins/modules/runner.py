@@ -2,7 +2,8 @@
 # GNU General Public License v3.0 or later (see LICENSE)
 """Runs on the host: finds the core in an owner-only cache, loads it, and watches it work.
 
-Standard library only, and Python 3.6. Imports that only a cache miss needs are made late.
+Standard library only, and Python 3.6, in syntax that 3.5 can parse so that it can be told so.
+Imports that only a cache miss needs are made late.
 """
 
 import binascii
@@ -223,7 +224,7 @@ def watch(child: int, pipe: int, signals: "list[int]", may_kill: bool) -> bytes:
 
 def supervise(core: object, arguments: "dict[str, str]") -> bytes:
     """Runs the task in a child process, since one that is killed cannot say why."""
-    signals: list[int] = []
+    signals = []  # type: list[int]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda received, _: signals.append(received))
