@@ -101,8 +101,9 @@ class Cluster:
         events = [
             {**json.loads(line), "server": int(log.stem.removeprefix("audit-"))}
             for log in self.directory.glob("audit-*.log")
-            for line in log.read_text().splitlines(keepends=True)
-            if line.endswith("\n") and (namespace or "") in line
+            # As bytes, since text is also cut at U+0085, which a message may hold.
+            for line in log.read_bytes().splitlines(keepends=True)
+            if line.endswith(b"\n") and (namespace or "").encode() in line
         ]
         if namespace:
             events = [e for e in events if e.get("objectRef", {}).get("namespace") == namespace]

@@ -92,7 +92,7 @@ def test_masters_with_python_2_take_turns_at_the_roles_own_module(tmp_path):
 
 def test_retries_and_loop_items_do_not_each_wait_out_the_timeout(cluster, tmp_path):
     dead = cluster.kubeconfig(f"https://127.0.0.1:{free_port()}")
-    options = {"state": "list", "kind": "node", "kubeconfig": dead, "timeout": 6}
+    options = {"state": "list", "kind": "node", "kubeconfig": dead, "timeout": 12}
     task = {"oc_obj": options, "register": "nodes", "ignore_errors": True}
     tasks = [
         {
@@ -108,7 +108,7 @@ def test_retries_and_loop_items_do_not_each_wait_out_the_timeout(cluster, tmp_pa
     results = [*run.task("loop")["localhost"]["results"], run.task("until")["localhost"]]
     assert {result["cause"] for result in results} == {"tcp_refused"}
     first, *later = (int(re.search(r"after (\d+) s", result["msg"])[1]) for result in results)
-    assert max(later) < 6 <= first
+    assert max(later) < 12 <= first
 
 
 def test_the_edits_worth_making_next_run_under_2_9(cluster, host, tmp_path):

@@ -67,6 +67,12 @@ class Controller:
     def end(self, way):
         WAYS[way](self.process.pid)
 
+    def lose_connection(self):
+        for pid, line in marked(self._here).items():
+            if line.partition(" ")[0].endswith("/ssh"):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
     def result(self):
         self.process.wait(120)
         return json.loads(self.record.read_text().splitlines()[-1])["result"]

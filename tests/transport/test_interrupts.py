@@ -58,6 +58,13 @@ def test_nothing_is_left_running(tmp_path, host, cluster, version, connection, e
         wait_until(lambda: not (controller.on_host() or controller.workers()), "the end", SOON)
 
 
+def test_a_task_stops_when_its_connection_is_lost(ansible, host, cluster):
+    with Controller(ansible, stuck_task(cluster), {"m": host("m")}, NO_MASTER) as controller:
+        wait_until_stuck(controller)
+        controller.lose_connection()
+        wait_until(lambda: not controller.on_host(), "the end", SOON)
+
+
 def test_deletions_stop_at_ctrl_c(ansible, core, cluster, namespace):
     objects = [kinds.config_map(f"c{n}", namespace) for n in range(600)]
     options = {"kubeconfig": cluster.kubeconfig(), "definition": objects}
