@@ -17,6 +17,9 @@ use super::refusal::Refusal;
 use super::{last_applied, removal};
 use crate::base::object::{Id, remove};
 
+/// For how many blocks a dry run asks whether it is enough to remove that one.
+const MOST_BLOCKS: usize = 8;
+
 /// A way to write an object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Write {
@@ -117,16 +120,18 @@ impl<'a> Choice<'a> {
         }
         let mut writes = Vec::from_iter(self.server.applies.then_some(Write::Apply));
         writes.push(Write::merge(live, &merged));
-        // kubectl takes a whole block away. It goes by its record alone, so without one it takes
-        // nothing, not even what a server-side apply named.
-        let has_record = last_applied::text(live, KUBECTL_RECORD).is_some();
-        let as_kubectl = [
-            Some(self.merge(&self.previous.manifest, Leftovers::Go)),
-            (*manager == Manager::Default && !has_record)
-                .then(|| self.merge(&json!({}), Leftovers::Stay)),
-        ];
-        let others = as_kubectl.into_iter().flatten().filter(|other| *other != merged);
-        writes.extend(others.map(|other| Write::merge(live, &other)));
+        // What others have left of a block may not be valid alone. kubectl removes all such blocks.
+        let as_kubectl = self.merge(&self.previous.manifest, Leftovers::Go);
+        let mut others = merge::single_steps(&merged, &as_kubectl, 0);
+        others.truncate(MOST_BLOCKS);
+        others.push(as_kubectl);
+        // Without its record, kubectl removes nothing, not even what a server-side apply named.
+        if *manager == Manager::Default && last_applied::text(live, KUBECTL_RECORD).is_none() {
+            others.push(self.merge(&json!({}), Leftovers::Stay));
+        }
+        others.retain(|other| *other != merged);
+        others.dedup();
+        writes.extend(others.iter().map(|other| Write::merge(live, other)));
         writes
     }
 

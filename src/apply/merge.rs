@@ -219,6 +219,39 @@ fn or_null(value: Value) -> Value {
     if super::compare::is_empty(&value) { Value::Null } else { value }
 }
 
+/// Each version of `from` in which just one field is as in `to`. `depth` is theirs in the object.
+pub fn single_steps(from: &Value, to: &Value, depth: usize) -> Vec<Value> {
+    let mut steps = Vec::new();
+    match (from, to) {
+        _ if from == to => {}
+        // The fields of `spec` stand alone, even if all of them go.
+        (Value::Object(map), _) if to.is_object() || depth <= 1 => {
+            for (key, value) in map {
+                for step in single_steps(value, &to[key], depth + 1) {
+                    let mut map = map.clone();
+                    if step.is_null() {
+                        map.remove(key)
+                    } else {
+                        map.insert(key.clone(), step)
+                    };
+                    steps.push(map.into());
+                }
+            }
+        }
+        (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
+            for (index, (item, other)) in items.iter().zip(others).enumerate() {
+                for step in single_steps(item, other, depth + 1) {
+                    let mut items = items.clone();
+                    items[index] = step;
+                    steps.push(items.into());
+                }
+            }
+        }
+        _ => steps.push(to.clone()),
+    }
+    steps
+}
+
 /// The JSON merge patch (RFC 7386) that turns `from` into `to`.
 pub fn patch(from: &Value, to: &Value) -> Value {
     let (Value::Object(from), Value::Object(to)) = (from, to) else { return to.clone() };

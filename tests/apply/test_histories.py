@@ -14,7 +14,7 @@ from support.applying import Applier
 from support.histories import LAST_APPLIED, History, called, leaves
 from support.manifests import KINDS, widget_definition
 
-SEEDS = range(*map(int, os.environ.get("MUSTER_HISTORIES", "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("MUSTER_HISTORIES", "1:9").split(":")))
 # The keys of these are the user's own, so that no server fills one in.
 KEY_MAPS = {"labels", "annotations", "data", "selector", "nodeSelector", "extra"}
 # The second of each pair cannot stay when the manifest has the first.
