@@ -6,4 +6,5 @@ pub mod object;
 pub mod paths;
 pub mod process;
 pub mod retry;
+pub mod right;
 pub mod secret;

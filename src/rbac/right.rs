@@ -1,30 +1,15 @@
-//! One verb on one resource, and RBAC's rules as sets of those.
+//! RBAC's rules as sets of rights.
 
 use std::collections::BTreeMap;
 
 use regex_lite::Regex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::base::object::Fields;
+pub use crate::base::right::Right;
 
 /// The API group of roles and bindings.
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
-
-/// The smallest thing that RBAC grants.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Right {
-    /// Where it holds. `None` is the whole cluster.
-    pub namespace: Option<String>,
-    /// The API group. The core group is empty.
-    pub group: String,
-    /// Such as `pods` or `pods/log`, or a URL's path such as `/metrics`.
-    pub resource: String,
-    /// The one object that it is limited to.
-    pub name: Option<String>,
-    /// Such as `get`.
-    pub verb: String,
-}
 
 impl Right {
     /// Every right that an RBAC `rule` grants in `namespace`.

@@ -1,7 +1,6 @@
 //! Finds every right that the user lacks for an object, and says what would grant them.
 
 use http::Method;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Engine;
@@ -9,7 +8,7 @@ use super::item::Item;
 use super::pending::Pending;
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, Verb};
-use crate::base::failure::{Cause, Failure};
+use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::object::Fields;
 use crate::client::Request;
 use crate::client::diagnosis::answer;
@@ -148,14 +147,13 @@ impl<'a> Engine<'a> {
         if denied.is_empty() {
             failure.cause = Cause::RbacEscalation;
         }
-        failure.with("missing", [denied, not_held].concat())
+        let missing = [denied, not_held].concat();
+        failure.with("missing", &missing).because(Evidence::Lacks(missing))
     }
 
     /// Gives all problems of missing rights one fix, and returns the values that go with it.
     pub async fn offer_grant(&self, problems: &mut [Failure]) -> Map<String, Value> {
-        let missing_in =
-            |problem: &Failure| Vec::<Right>::deserialize(problem.details.get("missing")?).ok();
-        let mut missing: Vec<Right> = problems.iter().filter_map(missing_in).flatten().collect();
+        let mut missing: Vec<Right> = problems.iter().flat_map(lacked).cloned().collect();
         missing.sort();
         missing.dedup();
         if missing.is_empty() {
@@ -182,7 +180,7 @@ impl<'a> Engine<'a> {
             lines.join("\n")
         );
         let mut about_rights =
-            problems.iter_mut().filter(|problem| problem.details.contains_key("missing"));
+            problems.iter_mut().filter(|problem| !lacked(problem).is_empty());
         about_rights.next().into_iter().for_each(|first| first.fix = fix.clone());
         about_rights
             .for_each(|other| other.fix = "That covers every right named above.".to_owned());
@@ -191,6 +189,13 @@ impl<'a> Engine<'a> {
             ("missing".to_owned(), json!(missing)),
             ("rbac".to_owned(), rbac.into()),
         ])
+    }
+}
+
+fn lacked(problem: &Failure) -> &[Right] {
+    match &problem.evidence {
+        Evidence::Lacks(rights) => rights,
+        _ => &[],
     }
 }
 
