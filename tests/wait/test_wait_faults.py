@@ -1,23 +1,30 @@
 """Servers that start, stop, stall and sit behind balancers. One control plane bears it all."""
 
 import itertools
+import os
 import re
+import signal
 import socket
 import time
 
 import pytest
 
+from lab import pki
 from lab.control_plane import ControlPlane
+from lab.probe import answers
 from lab.process import free_port, listening, wait_until
 from support.balancer import rewriting, round_robin
 from support.elsewhere import MODULES, background, call, failure
 
 PASSED = (None, None)
+# Each remembers its last result for a moment, so either may be the first to fail.
+ETCD_CHECKS = {"etcd", "etcd-readiness"}
 
 
 @pytest.fixture(scope="module")
 def shared_plane(tmp_path_factory):
-    flags = ["--shutdown-delay-duration=4s"]
+    # A server that is told to stop stays in that state until the test kills it.
+    flags = ["--shutdown-delay-duration=10m"]
     with ControlPlane(tmp_path_factory.mktemp("plane"), flags=flags) as plane:
         yield plane
 
@@ -26,7 +33,20 @@ def shared_plane(tmp_path_factory):
 def plane(shared_plane):
     """A ready control plane with no controller-manager."""
     shared_plane.etcd.members[0].resume()
-    return shared_plane.start().wait()
+    shared_plane.start().wait()
+    # After an outage the etcd checks come back one by one.
+    wait_until(
+        lambda: all(time.sleep(0.1) or shared_plane.ready() for _ in range(5)), "a steady ok"
+    )
+    return shared_plane
+
+
+def first_that(holds, attempt):
+    """The first result that `holds`, or else the fifth: a busy machine can spoil any one try."""
+    for _ in range(5):
+        if holds(result := attempt()):
+            break
+    return result
 
 
 def test_an_api_server_that_boots_before_etcd_stalls_in_tls(core, shared_plane):
@@ -68,25 +88,35 @@ def test_the_doctor_finds_what_a_ready_server_does_not_mention(host, plane):
 @pytest.mark.parametrize("blow", ["pause", "kill"])
 def test_every_module_names_an_etcd_that_has_just_gone(core, plane, blow):
     """/readyz is still ok when they start, so their requests are the first to hang."""
-    task = {"kubeconfig": plane.kubeconfig(), "timeout": 5}
+    task = {"kubeconfig": plane.kubeconfig(), "timeout": 7}
     getattr(plane.etcd.members[0], blow)()
     runs = [background(core, module, **task, **options) for module, options in MODULES.items()]
     for result in (run.result() for run in runs):
         assert failure(result) == ("ready", "etcd_unavailable"), result
-        assert "etcd" in result["failing_checks"]
-    assert core("kube_wait", **{**task, "timeout": 0})["cause"] == "etcd_unavailable"
+        assert ETCD_CHECKS & set(result["failing_checks"])
+    # A whole /readyz now takes 4 s, so it never fits into the 3 s of one try.
+    hasty = first_that(
+        lambda result: result["cause"] != "not_ready",
+        lambda: core("kube_wait", **{**task, "timeout": 0}),
+    )
+    assert hasty["cause"] == "etcd_unavailable"
 
 
 def test_a_shut_down_names_its_check_and_a_wait_outlasts_it(core, plane):
     task = {"kubeconfig": plane.kubeconfig(), "stage": "namespace"}
     server = plane.servers[0]
-    stopping = background(server.stop)
-    wait_until(lambda: not plane.ready(), "the shut-down")
+    os.kill(server.pid, signal.SIGTERM)
+    tls = pki.probe_context(plane.admin)
+    wait_until(lambda: not answers(plane.ports[0], "/readyz/shutdown", tls), "the shut-down")
     waiting = background(core, "kube_wait", **task)
-    result = core("kube_wait", **task, timeout=0)
+    result = first_that(
+        lambda result: result.get("failing_checks") == ["shutdown"],
+        lambda: core("kube_wait", **task, timeout=0),
+    )
     assert (failure(result), result["failing_checks"]) == (("ready", "not_ready"), ["shutdown"])
     assert "checks fail: shutdown" in result["msg"]
-    stopping.result()
+    assert not waiting.done()
+    server.kill()
     assert failure(core("kube_wait", **task, timeout=0)) == ("tcp", "tcp_refused")
     server.start()
     assert failure(waiting.result()) == PASSED
@@ -129,12 +159,15 @@ def test_a_server_from_before_readyz_is_asked_for_healthz(core, cluster, tmp_pat
 def test_a_refusal_in_plain_text_is_waited_out(core, cluster, tmp_path, status, path):
     """The refusals last longer than a cause that waiting cannot cure is given."""
     answer = f'status {status} content-type text/plain string "Please try again later."'
-    until = f"{{ path {path} }} {{ date lt {int(time.time()) + 5} }}"
-    with rewriting(tmp_path, cluster, f"http-request return {answer} if {until}") as url:
+    rules = f"""
+  http-request set-var(proc.until,ifnotset) date,add(4) if {{ path {path} }}
+  http-request return {answer} if {{ path {path} }} {{ date,sub(proc.until) lt 0 }}
+"""
+    with rewriting(tmp_path, cluster, rules) as url:
         task = {"kubeconfig": cluster.kubeconfig(server=url)}
         result = core("kube_wait", **task)
     assert failure(result) == PASSED
-    assert result["elapsed"] > 1
+    assert result["elapsed"] > 2
 
 
 def test_kubeadms_admin_conf_waits_for_its_binding(core, cluster, namespace):
@@ -151,16 +184,18 @@ def test_kubeadms_admin_conf_waits_for_its_binding(core, cluster, namespace):
 def test_a_long_wait_prints_each_new_cause_and_is_never_silent_for_15_s(ansible, cluster):
     port = free_port()
     task = {"kubeconfig": cluster.kubeconfig(server=f"https://127.0.0.1:{port}"), "timeout": 24}
-    running = background(ansible.module, "muster.cluster.kube_wait", task, check=False)
-    time.sleep(7)
+    log = ansible.directory / "ansible.log"
+    log.touch()
+    options = {"check": False, "env": {"ANSIBLE_LOG_PATH": str(log)}}
+    running = background(ansible.module, "muster.cluster.kube_wait", task, **options)
+    wait_until(lambda: "tcp_refused" in log.read_text(), "the first line")
     with socket.create_server(("127.0.0.1", port)):
         run = running.result()
-    lines = re.findall(
-        r"WAITING: \[localhost\] (\d+) s at stage (\w+), (\w+): https://", run.output
-    )
-    causes = [cause for cause, _ in itertools.groupby(line[1:] for line in lines)]
+    lines = re.findall(r"WAITING: \[localhost\] \d+ s at stage (\w+), (\w+): https://", run.output)
+    causes = [cause for cause, _ in itertools.groupby(lines)]
     assert causes == [("tcp", "tcp_refused"), ("tls", "tls_stalled")]
-    moments = [0, *(int(line[0]) for line in lines), run.result["elapsed"]]
+    printed = re.findall(r"WAITING: \[localhost\] (\d+) s", run.output)
+    moments = [0, *map(int, printed), run.result["elapsed"]]
     assert max(later - earlier for earlier, later in itertools.pairwise(moments)) <= 15
     assert failure(run.result) == ("tls", "tls_stalled")
 
@@ -179,7 +214,8 @@ def test_a_refusal_on_a_master_whose_kubelet_predates_its_rename_says_so(host, c
     master = host("old")
     task = {"kubeconfig": cluster.config(server=f"https://localhost:{free_port()}"), "timeout": 0}
     master.install("kubelet", "sleep 600")
-    master.run("setsid kubelet </dev/null >/dev/null 2>&1 & sleep 0.3")
+    master.run("setsid kubelet </dev/null >/dev/null 2>&1 &")
+    master.run("until grep -qsx kubelet /proc/[0-9]*/comm; do sleep 0.1; done; sleep 0.3")
     assert "findings" not in call(master, "kube_wait", **task)
     master.run("hostname new; echo new > /etc/hostname")
     result = call(master, "kube_wait", **task)
