@@ -12,6 +12,7 @@ mod host;
 mod inventory;
 mod kubeconfig;
 mod manifest;
+mod node;
 mod pki;
 mod rbac;
 mod tasks;
@@ -58,9 +59,12 @@ async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, S
         "cluster_of" => tasks::cluster_of::run(args, dropins::connection).await,
         "kube_apply" => tasks::apply::run(args, context).await,
         "kube_create" => tasks::create::run(args, context).await,
+        "kube_delete" => tasks::delete::run(args, context).await,
         "kube_doctor" => tasks::doctor::run(args, context).await,
         "kube_hostname" => tasks::hostname::run(args, context).await,
         "kube_info" => tasks::info::run(args, context).await,
+        "kube_node" => tasks::node::run(args, context).await,
+        "kube_patch" => tasks::patch::run(args, context).await,
         "kube_wait" => tasks::wait::run(args, context).await,
         "kube" => dropins::kubespray::run(args, context).await,
         _ if name.starts_with("oc_") => dropins::openshift::run(name, args, context).await,

@@ -20,6 +20,7 @@ pub enum Action {
     Updated,
     Recreated,
     Deleted,
+    Evicted,
     Unchanged,
 }
 
@@ -80,6 +81,8 @@ pub struct ChangeSet {
     entries: RefCell<IndexMap<Key, Entry>>,
     warnings: RefCell<BTreeSet<String>>,
     outlines: RefCell<IndexMap<Key, Outline>>,
+    /// The uids of the objects that were selected to go.
+    chosen: RefCell<BTreeSet<String>>,
 }
 
 impl ChangeSet {
@@ -138,8 +141,23 @@ impl ChangeSet {
         entries.iter().filter(|(_, entry)| entry.is_written()).map(|(key, _)| key.clone()).collect()
     }
 
+    /// Notes that the objects with these uids are the ones to go.
+    pub fn choose<'u>(&self, uids: impl IntoIterator<Item = &'u String>) {
+        self.chosen.borrow_mut().extend(uids.into_iter().cloned());
+    }
+
+    pub(super) fn chosen(&self) -> BTreeSet<String> {
+        self.chosen.borrow().clone()
+    }
+
+    /// The objects to which `action` is known to have been done.
+    pub fn ids(&self, action: Action) -> Vec<Id> {
+        let entries = self.entries.borrow();
+        entries.values().filter(|it| it.done == Some(action)).map(|it| it.id.clone()).collect()
+    }
+
     /// Whether a write got no answer, and has not been looked into since.
-    pub(super) fn is_in_doubt(&self) -> bool {
+    pub fn is_in_doubt(&self) -> bool {
         self.entries.borrow().values().any(|entry| entry.sent.is_some())
     }
 

@@ -29,6 +29,8 @@ pub enum Write {
     Post,
     /// A JSON merge patch.
     Merge(Value),
+    /// A patch of the user's.
+    Patch(super::patch::Type, Value),
 }
 
 impl Write {

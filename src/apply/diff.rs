@@ -9,9 +9,10 @@ use crate::base::object::Id;
 use crate::base::secret;
 
 /// One entry of a result's `diff`.
-pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>) -> Value {
-    let shown =
-        |object: Option<&Value>| object.map_or_else(|| json!({}), |object| content(object, false));
+pub fn diff(id: &Id, before: Option<&Value>, after: Option<&Value>, with_status: bool) -> Value {
+    let shown = |object: Option<&Value>| {
+        object.map_or_else(|| json!({}), |object| content(object, with_status))
+    };
     let (mut before, mut after) = (shown(before), shown(after));
     for pointer in BTreeSet::from_iter([&before, &after].into_iter().flat_map(secret::pointers)) {
         let differs = before.pointer(&pointer) != after.pointer(&pointer);
@@ -63,7 +64,7 @@ mod tests {
             secret(json!({"same": "AA==", "a/b": "AQ=="})),
             secret(json!({"same": "AA==", "a/b": "Ag==", "new": "Aw=="})),
         );
-        let shown = diff(&Id::of(&before), Some(&before), Some(&after));
+        let shown = diff(&Id::of(&before), Some(&before), Some(&after), false);
         assert_eq!(shown["before"]["data"], json!({"same": "<hidden>", "a/b": "<hidden, before>"}));
         assert_eq!(
             shown["after"]["data"],

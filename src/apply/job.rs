@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{ChangeSet, Manager, Operation, Peers, Progress, engine};
+use super::{ChangeSet, Manager, Operation, Patch, Peers, Progress, engine};
 use crate::base::failure::Failure;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 
 /// What holds for all the operations of a job.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     /// The namespace of objects that name none, if not the context's.
@@ -23,6 +23,9 @@ pub struct Settings {
     pub field_manager: Manager,
     /// Give the controller an outline of each manifest.
     pub outline: bool,
+    /// What [`Verb::Patch`](super::Verb::Patch) does.
+    #[serde(skip)]
+    pub patch: Option<Patch>,
     /// How a user of this module asks for `recreate`, as a fix should say it.
     #[serde(skip)]
     pub how_to_recreate: &'static str,
@@ -43,6 +46,7 @@ impl Default for Settings {
             force_conflicts: true,
             field_manager: Manager::Default,
             outline: false,
+            patch: None,
             how_to_recreate: "set recreate: true",
             check_mode: false,
             diff: false,

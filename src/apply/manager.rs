@@ -8,6 +8,7 @@ use super::Verb;
 /// These names are stored in users' clusters, so they never change.
 pub const DEFAULT: &str = "muster";
 pub const CREATE: &str = "muster-create";
+const PATCH: &str = "muster-patch";
 /// The annotation in which `kubectl apply` records a manifest.
 pub const KUBECTL_RECORD: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// How the annotation of any other manager starts.
@@ -40,6 +41,7 @@ impl TryFrom<String> for Manager {
             // The server copies what it applies into kubectl's record, a Secret's values included.
             "kubectl" => Err("it cannot be kubectl. Leave it out to carry on from kubectl apply"),
             CREATE => Err("it cannot be the name under which kube_create writes"),
+            PATCH => Err("it cannot be the name under which kube_patch writes"),
             _ if name.trim().is_empty() => Err("it cannot be empty"),
             _ if name.len() > LONGEST_NAME => Err("it can be at most 128 bytes long"),
             _ if name.contains(is_unprintable) => Err("it can have only printable characters"),
@@ -49,6 +51,11 @@ impl TryFrom<String> for Manager {
 }
 
 impl Manager {
+    /// That of `kube_patch` and `kube_node`, whose fields no apply takes for its own.
+    pub fn patching() -> Self {
+        Self::Named(PATCH.to_owned())
+    }
+
     /// The manager that does `verb` for a task that has this one.
     pub(super) fn for_verb(&self, verb: Verb) -> Self {
         match (self, verb) {

@@ -1,12 +1,13 @@
 //! What a task wants done to one object.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Edit;
 use super::desired::Desired;
 use crate::base::failure::Failure;
-use crate::manifest::Manifest;
+use crate::base::object::Id;
+use crate::manifest::{Manifest, Origin};
 
 /// The option `state`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -30,9 +31,22 @@ pub enum Verb {
     Create,
     /// Delete it if it exists.
     Delete,
+    /// Change it by the job's patch. It is never created.
+    Patch,
+    /// Have a pod leave its Node.
+    Evict(Eviction),
     /// Change it by a rule. A rule is code, so its caller names it again after a pause.
     #[serde(skip)]
     Edit(Edit),
+}
+
+/// How a pod is made to leave.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Eviction {
+    /// The seconds that it gets to stop, if not its own.
+    pub grace_period: Option<i64>,
+    /// Delete it, which no disruption budget can refuse.
+    pub by_deletion: bool,
 }
 
 impl From<State> for Verb {
@@ -46,16 +60,16 @@ impl From<State> for Verb {
 }
 
 impl Verb {
-    /// Whether it is [`Verb::Delete`].
+    /// Whether it ends the object.
     pub fn deletes(self) -> bool {
-        matches!(self, Self::Delete)
+        matches!(self, Self::Delete | Self::Evict(_))
     }
 
     /// Whether it creates an object that is missing.
     pub fn creates(self) -> bool {
         match self {
             Self::Apply | Self::Create => true,
-            Self::Delete => false,
+            Self::Delete | Self::Patch | Self::Evict(_) => false,
             Self::Edit(edit) => edit.creates,
         }
     }
@@ -66,6 +80,9 @@ impl Verb {
             Self::Apply | Self::Edit(_) => &["get", "create", "patch"],
             Self::Create => &["get", "create"],
             Self::Delete => &["get", "delete"],
+            Self::Patch => &["get", "patch"],
+            Self::Evict(Eviction { by_deletion: true, .. }) => &["delete"],
+            Self::Evict(_) => &["create"],
         }
     }
 }
@@ -77,6 +94,8 @@ pub struct Operation {
     pub(super) desired: Desired,
     /// The manifest has a `namespace` with nothing in it, as an unset variable leaves.
     pub(super) has_empty_namespace: bool,
+    /// The object that was selected. Another that has since taken its name is not meant.
+    pub(super) uid: Option<String>,
 }
 
 impl Operation {
@@ -86,9 +105,25 @@ impl Operation {
         operations.filter_map(|made| made.map_err(|problem| problems.push(problem)).ok()).collect()
     }
 
+    /// `verb` for the very object `live`. Only its identity is kept.
+    pub fn on(verb: Verb, live: &Value) -> Result<Self, Failure> {
+        let uid = live["metadata"]["uid"].as_str().map(String::from);
+        Ok(Self { uid, ..Self::named(verb, &Id::of(live))? })
+    }
+
+    /// `verb` for whichever object has this name.
+    pub fn named(verb: Verb, id: &Id) -> Result<Self, Failure> {
+        let mut value = json!({"apiVersion": id.api_version, "kind": id.kind});
+        value["metadata"]["name"] = id.name.as_str().into();
+        if let Some(namespace) = &id.namespace {
+            value["metadata"]["namespace"] = namespace.as_str().into();
+        }
+        Self::new(verb, Manifest { origin: Origin::default(), value })
+    }
+
     fn new(verb: Verb, manifest: Manifest) -> Result<Self, Failure> {
         let is_empty = |namespace: &Value| namespace.is_null() || namespace == "";
         let has_empty_namespace = manifest.value["metadata"].get("namespace").is_some_and(is_empty);
-        Ok(Self { verb, desired: Desired::new(manifest, verb)?, has_empty_namespace })
+        Ok(Self { verb, desired: Desired::new(manifest, verb)?, has_empty_namespace, uid: None })
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ChangeSet;
-use crate::base::object::Key;
+use crate::base::object::{Fields, Key};
 use crate::wait::objects::JobHistory;
 
 /// Where this host stands with the controller's write lock.
@@ -27,6 +27,11 @@ pub enum Lock {
 pub struct Note {
     written: BTreeSet<Key>,
     jobs: JobHistory,
+    /// The uids of what it selected to go.
+    chosen: BTreeSet<String>,
+    /// Set by the controller for a host of another `serial` batch, whose deletions are repeated.
+    #[serde(skip_serializing)]
+    other_batch: bool,
 }
 
 /// The lock, and the others' notes.
@@ -43,12 +48,23 @@ impl Peers {
     pub fn note(&self, changes: &ChangeSet, jobs: &JobHistory) -> Option<Note> {
         // Only a host that runs at the same time can have a write of its own in doubt.
         let written = if self.lock == Lock::Unneeded { BTreeSet::new() } else { changes.written() };
-        (!written.is_empty() || !jobs.is_empty()).then(|| Note { written, jobs: jobs.clone() })
+        let has_news = !written.is_empty() || !jobs.is_empty();
+        let chosen = if written.is_empty() { BTreeSet::new() } else { changes.chosen() };
+        has_news.then(|| Note { written, jobs: jobs.clone(), chosen, other_batch: false })
     }
 
     /// Whether another host has written this object.
     pub(super) fn wrote(&self, key: &Key) -> bool {
         self.notes.iter().any(|note| note.written.contains(key))
+    }
+
+    /// Whether a controller has put `live` in the place of what another host deleted for this call.
+    pub fn spares(&self, live: &Value) -> bool {
+        let uid = live.text("/metadata/uid");
+        let mut choices = self.notes.iter().filter(|it| !it.other_batch && !it.chosen.is_empty());
+        !live.list("/metadata/ownerReferences").is_empty()
+            && choices.clone().next().is_some()
+            && choices.all(|note| !note.chosen.contains(uid))
     }
 
     /// The last that another host saw of this Job, if it is one that deletes itself when it ends.

@@ -39,7 +39,8 @@ impl Refusal {
     ///
     /// `objects` are the manifest and the live object, whose secrets the answer may quote.
     pub fn new(response: &Response, objects: &[&Value], target: &Target) -> Result<Self, Failure> {
-        let (said, objections) = (response.message(), immutable::objections(&response.status()));
+        let (hold, objections) = (response.hold(), immutable::objections(&response.status()));
+        let said = hold.clone().unwrap_or_else(|| response.message());
         let refusal = Self {
             code: response.code,
             message: redact(&said, objects),
@@ -48,6 +49,8 @@ impl Refusal {
         };
         match refusal.code {
             400 | 402..=428 => Ok(refusal),
+            429 if hold.is_some() => Ok(refusal),
+            500 if refusal.has_two_budgets() => Ok(refusal),
             500 if refusal.may_be_applys_own() || refusal.says("webhook") => Ok(refusal),
             code => match answer::explain_message(target, code, &refusal.message) {
                 failure if failure.cause == Cause::TooLarge => Ok(refusal),
@@ -79,6 +82,10 @@ impl Refusal {
     /// Whether another writer came between our read and our write.
     pub fn is_race(&self) -> bool {
         self.code == 409
+    }
+
+    pub fn has_two_budgets(&self) -> bool {
+        self.says("more than one PodDisruptionBudget")
     }
 
     pub fn finds_unknown_field(&self) -> bool {

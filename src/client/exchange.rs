@@ -67,6 +67,7 @@ impl Client {
                 connection.readiness.set(Ok(())).ok();
                 self.readiness_probe.replace(Some(request.clone()));
             }
+            let slot = slot.filter(|_| response.hold().is_none());
             let rest = slot.zip(headers::retry_after(response.code, &headers));
             let resume = rest.map(|(slot, rest)| self.throttle.back_off(slot, rest));
             let again = match (response.code, resume) {

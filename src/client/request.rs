@@ -73,6 +73,13 @@ impl Request {
         Self { verbatim, ..Self::new(Method::GET, [""; 0]) }.accept("*/*")
     }
 
+    /// The same request, to a subresource.
+    #[must_use]
+    pub fn below(mut self, subresource: &str) -> Self {
+        self.segments.push(subresource.to_owned());
+        self
+    }
+
     /// Adds a query parameter.
     #[must_use]
     pub fn query(mut self, key: &'static str, value: impl Into<String>) -> Self {

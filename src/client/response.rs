@@ -57,6 +57,15 @@ impl Response {
         }
     }
 
+    /// Why an eviction has to wait, if this is a budget's or a webhook's 429 and not throttling.
+    pub fn hold(&self) -> Option<String> {
+        let status = (self.code == 429).then(|| self.status())?;
+        let mut causes = status.list("/details/causes").iter();
+        let budget = causes.find(|cause| cause["reason"] == "DisruptionBudget");
+        let webhook = Some(&status).filter(|it| it.text("/message").contains("admission webhook"));
+        budget.or(webhook).map(|why| why.text("/message").to_owned())
+    }
+
     /// Whether this is a 503 or 504 as an API server, its aggregator or etcd words one.
     pub(super) fn is_in_a_servers_words(&self) -> bool {
         let is_known = |body: Value| body["kind"] == "Status" || body["health"].is_string();

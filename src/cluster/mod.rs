@@ -5,11 +5,14 @@ pub mod etcd;
 mod health;
 mod peer;
 mod query;
+mod reflector;
 mod root_cause;
 pub mod selector;
 mod session;
 mod stage_log;
+pub mod watch;
 
 pub use peer::{Peer, names_a_cluster};
+pub use reflector::Reflector;
 pub use session::Session;
 pub use stage_log::Log;

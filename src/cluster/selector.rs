@@ -160,8 +160,18 @@ impl Selector {
     }
 }
 
+/// Refuses the selectors given as `option` if there are none, or if one says nothing.
+pub fn refuse_empty(option: &str, selectors: &[String]) -> Result<(), Failure> {
+    if selectors.is_empty() || selectors.iter().any(|terms| is_blank(terms)) {
+        let msg =
+            format!("{option} is empty, or has an empty item. Give it a value, or leave it out.");
+        return Err(Failure::arguments(msg));
+    }
+    Ok(())
+}
+
 fn is_blank(text: &str) -> bool {
-    text.trim().is_empty()
+    text.chars().all(|c| c == ',' || c.is_whitespace())
 }
 
 #[cfg(test)]

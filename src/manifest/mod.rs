@@ -16,8 +16,8 @@ use crate::base::failure::{Cause, Failure};
 
 pub use reader::{Read, Reader};
 
-/// Where an object was read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Where an object was read. The default is for one that was found on the server.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// A path, a URL without credentials, or the name of an option.
     pub file: String,
@@ -28,6 +28,9 @@ pub struct Origin {
 impl Origin {
     /// A failure at this place: its message opens with it, and `file` and `line` name it.
     pub fn problem(&self, cause: Cause, what: impl fmt::Display, fix: &str) -> Failure {
+        if self.file.is_empty() {
+            return Failure::new(cause, what.to_string(), fix);
+        }
         let failure = Failure::new(cause, format!("{self}: {what}"), fix).with("file", &self.file);
         match self.line {
             Some(line) => failure.with("line", line),

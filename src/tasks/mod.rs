@@ -6,11 +6,15 @@ pub mod cluster_of;
 mod context;
 pub mod controller;
 pub mod create;
+pub mod delete;
 pub mod doctor;
 pub mod hostname;
 pub mod info;
 pub mod interrupt;
+pub mod node;
+pub mod patch;
 pub mod reply;
+mod targets;
 pub mod wait;
 pub mod writing;
 

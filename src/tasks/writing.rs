@@ -1,14 +1,15 @@
 //! What the modules that write manifests share: one job, from its input to the task's result.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Context, extend};
 use crate::apply::{ChangeSet, Job, Operation, Outlines, Progress, Settings, Verb};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
+use crate::client::Client;
 use crate::cluster::Session;
-use crate::kubeconfig::Target;
+use crate::kubeconfig::{Options, Target};
 use crate::manifest::Read;
 
 /// A writing task's checkpoint. It holds the input, so that is read once however often it pauses.
@@ -29,6 +30,40 @@ impl Writing {
         let writing = Self { operations, problems, ..Self::default() };
         warnings.into_iter().for_each(|warning| writing.changes.warn(warning));
         writing
+    }
+
+    /// The task that carries out `operations`.
+    pub fn of(operations: Vec<Operation>) -> Self {
+        Self { operations, ..Self::default() }
+    }
+
+    /// The task that has nothing to do, for the reason in `warning`.
+    pub fn nothing(warning: String) -> Self {
+        let writing = Self::default();
+        writing.changes.warn(warning);
+        writing
+    }
+
+    /// Runs the task that `select` makes from what is on the server, which it is asked once.
+    pub async fn select_and_run(
+        connection: &Options,
+        settings: Settings,
+        context: &Context,
+        select: impl AsyncFnMut(&Client) -> Result<Self, Stop>,
+    ) -> Result<Value, Stop> {
+        let deadline = context.deadline(connection);
+        let mut session = Session::new(connection, &deadline);
+        let writing = match Self::resume(context)? {
+            Some(writing) => Ok(writing),
+            None => session.retry(select).await,
+        };
+        match writing {
+            Ok(writing) => writing.run(&mut session, &deadline, settings, context).await,
+            Err(stop) => {
+                let report = report(&session, &ChangeSet::default(), false);
+                context.connected(session.target(), extend(Err(stop), report))
+            }
+        }
     }
 
     /// The task as its last slice left it.
@@ -62,12 +97,7 @@ impl Writing {
                 Err(self.objections(job, session, deadline).await.unwrap_or(known).into())
             }
         };
-        session
-            .client()
-            .iter()
-            .flat_map(|client| client.warnings())
-            .for_each(|warning| self.changes.warn(warning));
-        let report = self.changes.report(outcome.is_ok());
+        let report = report(session, &self.changes, outcome.is_ok());
         let is_writing = self.progress.is_writing() && self.changes.changed();
         context.tell_peers(is_writing, &self.changes, &self.progress.jobs);
         if self.progress.is_written() {
@@ -102,4 +132,10 @@ impl Writing {
             session.retry(async |client| Ok(job.check(client, deadline, &self.problems).await));
         checked.await.ok()?.ok()?.err()
     }
+}
+
+/// What `changes` adds to a result, with the server's warnings. See [`ChangeSet::report`].
+pub fn report(session: &Session<'_>, changes: &ChangeSet, whole: bool) -> Map<String, Value> {
+    session.client().iter().flat_map(|client| client.warnings()).for_each(|it| changes.warn(it));
+    changes.report(whole)
 }

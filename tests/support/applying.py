@@ -1,20 +1,29 @@
 """Runs kube_apply in a namespace of the test's own."""
 
+import copy
 import uuid
 
 
 class Applier:
+    module = "kube_apply"
+
     def __init__(self, core, cluster):
         self.core, self.cluster = core, cluster
         self.namespace = f"test-{uuid.uuid4().hex[:10]}"
         self.kubeconfig = cluster.kubeconfig()
         cluster.kubectl("create", "namespace", self.namespace)
 
+    def with_module(self, module):
+        """The same for another module that writes, in the same namespace."""
+        other = copy.copy(self)
+        other.module = module
+        return other
+
     def attempt(self, *objects, **options):
         """The result, failed or not."""
         usual = {"kubeconfig": self.kubeconfig, "namespace": self.namespace, "timeout": 60}
         given = {"definition": list(objects)} if objects else {}
-        return self.core("kube_apply", **{**usual, **given, **options})
+        return self.core(self.module, **{**usual, **given, **options})
 
     def __call__(self, *objects, **options):
         """The actions of a run that must succeed."""

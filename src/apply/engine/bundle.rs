@@ -6,7 +6,7 @@ use super::item::Item;
 use super::kinds::Kinds;
 use crate::apply::desired::about;
 use crate::apply::order::tier;
-use crate::apply::{Job, Operation};
+use crate::apply::{Job, Operation, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Id, Key};
 use crate::client::Client;
@@ -29,7 +29,7 @@ impl<'a> Bundle<'a> {
         let mut bundle =
             Self { items: Vec::new(), problems: Vec::new(), namespace, index: HashMap::new() };
         for (mut id, operation) in in_order(job.operations) {
-            let Operation { verb, ref desired, has_empty_namespace } = *operation;
+            let Operation { verb, ref desired, has_empty_namespace, ref uid } = *operation;
             let (resource, served) = match kinds.find(&id, verb).await? {
                 Ok(found) => found,
                 Err(problem) => {
@@ -58,6 +58,8 @@ impl<'a> Bundle<'a> {
                     verb,
                     manager,
                     desired,
+                    uid: uid.as_deref(),
+                    patch: job.settings.patch.as_ref().filter(|_| matches!(verb, Verb::Patch)),
                     tier: tier(&id),
                     id,
                     resource,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Engine;
+use super::eviction::blocked;
 use super::item::Item;
 use super::pending::Pending;
 use super::plan::{Plan, Step};
@@ -30,7 +31,9 @@ impl Engine<'_> {
     }
 
     fn expected(&self, item: &Item<'_>, plan: &Plan) -> Change {
-        let shows_manifest = self.settings.diff && !matches!(plan.step, Step::Keep | Step::Delete);
+        let shows_manifest = self.settings.diff
+            && !item.verb.deletes()
+            && !matches!(plan.step, Step::Keep | Step::Delete);
         let wanted = shows_manifest.then(|| item.body(None));
         self.change(item, plan, plan.action(), plan.predicted.as_ref().or(wanted.as_ref()))
     }
@@ -43,7 +46,8 @@ impl Engine<'_> {
         after: Option<&Value>,
     ) -> Change {
         let is_shown = self.settings.diff && action != Action::Unchanged;
-        let diff = is_shown.then(|| diff(&item.id, plan.live.as_ref(), after));
+        let with_status = item.patch.is_some_and(|patch| patch.names("/status"));
+        let diff = is_shown.then(|| diff(&item.id, plan.live.as_ref(), after, with_status));
         Change { action, removed: plan.removed.clone(), diff }
     }
 
@@ -101,9 +105,17 @@ impl Engine<'_> {
                 self.progress.jobs.forget(&item.key);
                 (self.delete(item, live, false).await?, "delete")
             }
+            (Step::Evict(eviction), _) => {
+                let answer = self.evict(item, *eviction).await?;
+                if let Some(failure) = answer.as_ref().err().and_then(|it| blocked(id, it)) {
+                    return Err(failure);
+                }
+                (answer, item.verb.rights()[0])
+            }
             _ => return Ok(false),
         };
         match (answer, action) {
+            (Ok(_), Action::Evicted) => self.record(item, &plan, self.expected(item, &plan)),
             (Ok(_), Action::Deleted | Action::Recreated) => {
                 self.record(item, &plan, self.change(item, &plan, Action::Deleted, None))
             }
@@ -121,6 +133,10 @@ impl Engine<'_> {
                 if self.changes.is_in_doubt_about(&item.key) {
                     plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
                 }
+                return Ok(false);
+            }
+            // A patch that no longer fits is refused before its guard is looked at.
+            (Err(_), _) if item.patch.is_some() && self.has_changed(item, live).await? => {
                 return Ok(false);
             }
             // The loser of a race for a fixed address is told that the address is taken.
@@ -143,6 +159,10 @@ impl Engine<'_> {
             (Err(refusal), _) => return Err(self.explain(item, &refusal, &[verb]).await),
         }
         Ok(action != Action::Recreated)
+    }
+
+    async fn has_changed(&self, item: &Item<'_>, read: Option<&Value>) -> Result<bool, Failure> {
+        Ok(self.get(item).await?.zip(read).is_none_or(|(now, read)| !item.same(&now, read)))
     }
 
     /// Records an object that is as it should be, which settles a write that got no answer.
@@ -176,9 +196,9 @@ impl Engine<'_> {
                 answer => return Ok(answer),
             }
         }
-        // An edit carries what it read, so unguarded it could undo another writer's.
-        let last =
-            if item.edit().is_some() { Mode::IfAt(Some(&version)) } else { Mode::Regardless };
+        // An edit or a patch may carry what it read, so unguarded it could undo another writer's.
+        let carries = item.edit().is_some() || item.patch.is_some();
+        let last = if carries { Mode::IfAt(Some(&version)) } else { Mode::Regardless };
         self.send(item, Some(live), write, last).await
     }
 }

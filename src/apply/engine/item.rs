@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::apply::choice::same;
 use crate::apply::desired::{Desired, about, asks_for_status, keep_injected_bundles};
 use crate::apply::order::Tier;
-use crate::apply::{Edit, Manager, Verb, last_applied};
+use crate::apply::{Edit, Eviction, Manager, Patch, Verb, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::{Id, Key, remove};
 use crate::client::Request;
@@ -21,7 +21,10 @@ pub struct Item<'a> {
     pub verb: Verb,
     pub manager: Manager,
     pub desired: &'a Desired,
+    pub patch: Option<&'a Patch>,
     pub id: Id,
+    /// That of the object that was selected, if it was.
+    pub uid: Option<&'a str>,
     pub tier: Tier,
     pub resource: Rc<Resource>,
     /// Whether the server has its kind yet.
@@ -91,20 +94,43 @@ impl Item<'_> {
 
     /// Whether two versions of it differ in nothing that a manifest can say.
     pub fn same(&self, one: &Value, other: &Value) -> bool {
-        same(one, other, &self.manager, self.sets_status())
+        match self.patch {
+            Some(patch) => patch.same(one, other, self.resource.has_status),
+            None => same(one, other, &self.manager, self.sets_status()),
+        }
+    }
+
+    /// Whether `live` only has the name of the object that was selected.
+    pub fn is_namesake(&self, live: &Value) -> bool {
+        self.uid.is_some_and(|uid| live["metadata"]["uid"] != uid)
+    }
+
+    pub fn subresource(&self) -> Option<&str> {
+        match self.verb {
+            Verb::Evict(Eviction { by_deletion: false, .. }) => Some("eviction"),
+            _ => self.patch?.subresource.as_deref(),
+        }
     }
 
     pub fn request(&self, method: Method) -> Request {
-        let name = (method != Method::POST).then_some(self.id.name.as_str());
-        self.resource.request(method, self.id.namespace.as_deref(), name)
+        let is_creation = method == Method::POST && self.subresource().is_none();
+        let name = (!is_creation).then_some(self.id.name.as_str());
+        let request = self.resource.request(method, self.id.namespace.as_deref(), name);
+        self.subresource().into_iter().fold(request, Request::below)
+    }
+
+    /// A GET of the object itself, even if the operation is on a subresource.
+    pub fn whole(&self) -> Request {
+        self.resource.request(Method::GET, self.id.namespace.as_deref(), Some(&self.id.name))
     }
 
     /// The right to do `verb` to it.
     pub fn right(&self, verb: &str) -> Right {
+        let parts = [self.resource.plural.as_str()].into_iter().chain(self.subresource());
         Right {
             namespace: self.id.namespace.clone(),
             group: self.resource.group().to_owned(),
-            resource: self.resource.plural.clone(),
+            resource: Vec::from_iter(parts).join("/"),
             name: Some(self.id.name.clone()),
             verb: verb.to_owned(),
         }

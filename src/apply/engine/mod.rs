@@ -7,9 +7,11 @@ mod check;
 mod deletion;
 mod dependents;
 mod establish;
+mod eviction;
 mod execute;
 mod item;
 mod kinds;
+mod patch;
 mod pending;
 mod plan;
 mod preflight;
@@ -34,6 +36,7 @@ use bundle::Bundle;
 use item::Item;
 #[cfg(test)]
 pub use kinds::defined_by;
+pub use patch::object_missing;
 use plan::Plan;
 use progress::Phase;
 pub use progress::Progress;
@@ -64,6 +67,8 @@ pub async fn run(job: Job<'_>, client: &Client, deadline: &Deadline) -> Result<(
         let engine = Engine::new(job, client, deadline).await?;
         engine.refuse(engine.plan_all(Vec::new()).await?).await?;
         engine.bundle.items.iter().for_each(|item| job.changes.reserve(&item.id));
+        let going = job.operations.iter().filter(|operation| operation.verb.deletes());
+        job.changes.choose(going.filter_map(|operation| operation.uid.as_ref()));
         if job.settings.check_mode {
             engine.predict_all();
             return Ok(());

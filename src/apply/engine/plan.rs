@@ -10,7 +10,7 @@ use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
 use crate::apply::refusal::Refusal;
-use crate::apply::{Action, Verb};
+use crate::apply::{Action, Eviction, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, is_terminating};
 use crate::client::Request;
@@ -24,6 +24,7 @@ pub enum Step {
     Update(Write),
     Recreate,
     Delete,
+    Evict(Eviction),
     /// It can be checked only once something else is written, and is then planned again.
     Later,
 }
@@ -56,6 +57,7 @@ impl Plan {
             Step::Update(_) => Action::Updated,
             Step::Recreate => Action::Recreated,
             Step::Delete => Action::Deleted,
+            Step::Evict(_) => Action::Evicted,
         }
     }
 }
@@ -72,6 +74,9 @@ impl Engine<'_> {
     async fn plan_step(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
         let homeless =
             item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
+        if let Verb::Evict(eviction) = item.verb {
+            return self.plan_eviction(item, eviction, pending).await;
+        }
         if item.verb.deletes() && !item.served {
             return self.plan_deletion_of_unknown(item).await;
         }
@@ -88,6 +93,10 @@ impl Engine<'_> {
             }
             read => read?,
         };
+        let live = live.filter(|live| !item.is_namesake(live));
+        if let Some(patch) = item.patch {
+            return self.plan_patch(item, patch, live, pending).await;
+        }
         let is_going = live.as_ref().is_some_and(is_terminating);
         if item.verb.creates() && self.is_a_finished_job(item, live.as_ref()) {
             return Ok(Plan::KEEP);
@@ -98,6 +107,9 @@ impl Engine<'_> {
             .is_some_and(|own| pending.definitions.contains(&own.key));
         match (item.verb, live) {
             (verb, None) if !verb.creates() => Ok(Plan::KEEP),
+            (Verb::Delete, Some(live)) if item.uid.is_some() && self.peers.spares(&live) => {
+                Ok(Plan::KEEP)
+            }
             (Verb::Delete, Some(live)) => {
                 let uid = live.text("/metadata/uid").to_owned();
                 let first = self

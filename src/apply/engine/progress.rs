@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::plan::Plan;
 use crate::base::object::Key;
@@ -31,6 +32,8 @@ pub struct Progress {
     pub(super) done: RefCell<HashSet<Key>>,
     /// The uid of each object that was found for deletion: a namesake may take its place.
     pub(super) deleted: RefCell<HashMap<Key, String>>,
+    /// The effect of each JSON patch as a merge patch, by which to tell whether it has landed.
+    pub(super) effects: RefCell<HashMap<Key, Value>>,
     /// What the last phase waits for.
     pub(super) awaited: RefCell<Rc<Awaited>>,
     /// The Jobs that have been seen, which may delete themselves when they end.
@@ -57,7 +60,8 @@ impl Progress {
         }
     }
 
-    pub(super) fn is_done(&self, key: &Key) -> bool {
+    /// Whether the job has finished with an object.
+    pub fn is_done(&self, key: &Key) -> bool {
         self.done.borrow().contains(key)
     }
 

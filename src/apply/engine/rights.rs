@@ -24,7 +24,8 @@ impl<'a> Engine<'a> {
                 denied.push(Right { name: None, ..item.right(verb) });
             }
         }
-        let not_held = if item.verb.deletes() { Vec::new() } else { self.not_held(item).await? };
+        let has_manifest = !item.verb.deletes() && item.patch.is_none();
+        let not_held = if has_manifest { self.not_held(item).await? } else { Vec::new() };
         if denied.is_empty() && not_held.is_empty() {
             Ok(())
         } else {
@@ -179,8 +180,7 @@ impl<'a> Engine<'a> {
             "Use credentials with more rights, or have an administrator apply this (it is in `rbac` too):\n{}",
             lines.join("\n")
         );
-        let mut about_rights =
-            problems.iter_mut().filter(|problem| !lacked(problem).is_empty());
+        let mut about_rights = problems.iter_mut().filter(|problem| !lacked(problem).is_empty());
         about_rights.next().into_iter().for_each(|first| first.fix = fix.clone());
         about_rights
             .for_each(|other| other.fix = "That covers every right named above.".to_owned());

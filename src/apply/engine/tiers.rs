@@ -7,6 +7,7 @@ use futures_util::{StreamExt, stream};
 
 use super::item::Item;
 use super::{Engine, is_about_the_server};
+use crate::apply::Verb;
 use crate::apply::order::Tier;
 use crate::base::failure::Failure;
 use crate::base::retry::Stop;
@@ -33,7 +34,9 @@ impl<'a> Engine<'a> {
             let open = tier.iter().filter(|item| !self.progress.is_done(&item.key));
             let (later, now): (Vec<_>, Vec<_>) =
                 open.partition(|item| self.progress.deferred.borrow().contains(&item.key));
-            self.refuse(self.execute_each(&now, true).await?).await?;
+            // One pod that has to stay must not keep the others from going.
+            let halts = !matches!(tier[0].verb, Verb::Evict(_));
+            self.refuse(self.execute_each(&now, halts).await?).await?;
             deferred.extend(later);
             self.try_deferred(&mut deferred).await?;
             if tier[0].verb.deletes() {

@@ -8,7 +8,7 @@ use super::{APPLY_SINCE, DRY_RUN_SINCE, Engine, STRICT_SINCE};
 pub use crate::apply::choice::Write;
 use crate::apply::redact::redact;
 use crate::apply::refusal::Refusal;
-use crate::apply::{Action, Manager, last_applied};
+use crate::apply::{Action, Manager, last_applied, patch};
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
 use crate::base::secret;
@@ -57,7 +57,7 @@ impl Engine<'_> {
         mode: Mode<'_>,
     ) -> Result<Answer, Failure> {
         let mut body = match write {
-            Write::Merge(patch) => patch.clone(),
+            Write::Merge(patch) | Write::Patch(_, patch) => patch.clone(),
             Write::Apply | Write::Post => item.body(live),
         };
         // The server's own record serves for a creation, which thus adds no annotation.
@@ -72,8 +72,8 @@ impl Engine<'_> {
             Mode::DryRunOfNew => Some(NO_VERSION),
             Mode::DryRun | Mode::Regardless => None,
         };
-        if let (Some(version), Write::Apply | Write::Merge(_)) = (guard, write) {
-            body["metadata"]["resourceVersion"] = version.into();
+        if let Some(version) = guard.filter(|_| *write != Write::Post) {
+            body = patch::guarded(body, version);
         }
         let mut request = match write {
             Write::Apply => item
@@ -81,13 +81,16 @@ impl Engine<'_> {
                 .query("force", "true")
                 .body("application/apply-patch+yaml", as_yaml(&body)),
             Write::Post => item.request(Method::POST).json(&body),
+            Write::Patch(kind, _) => {
+                item.request(Method::PATCH).body(kind.media_type(), body.to_string())
+            }
             Write::Merge(_) => {
                 item.request(Method::PATCH).body("application/merge-patch+json", body.to_string())
             }
         };
         request = request.query("fieldManager", item.manager.name());
         // For an apply this only adds a second parse, to find duplicate keys that JSON cannot have.
-        if self.release >= STRICT_SINCE && item.edit().is_none() {
+        if self.release >= STRICT_SINCE && item.edit().is_none() && item.patch.is_none() {
             request = request.query(
                 "fieldValidation",
                 if matches!(write, Write::Apply) { "Ignore" } else { "Strict" },
@@ -137,15 +140,18 @@ impl Engine<'_> {
     }
 
     /// Sends `request`. A `write` is in doubt until an answer shows what became of it.
-    async fn answer(
+    pub async fn answer(
         &self,
         item: &Item<'_>,
         live: Option<&Value>,
         mut request: Request,
         write: Option<Action>,
     ) -> Result<Answer, Failure> {
-        let objects = [&item.desired.value, live.unwrap_or(&Value::Null)];
-        if !secret::fields(&item.id).is_empty() {
+        let has_secrets = !secret::fields(&item.id).is_empty();
+        let patched = item.patch.filter(|_| has_secrets).map(|patch| patch.as_secret(&item.id));
+        let objects =
+            [patched.as_ref().unwrap_or(&item.desired.value), live.unwrap_or(&Value::Null)];
+        if has_secrets {
             let [wanted, live] = objects.map(Value::clone);
             request = request.redacting(move |warning| redact(warning, &[&wanted, &live]));
         }

@@ -45,7 +45,9 @@ pub enum Cause {
     NamespaceMissing,
     NamespaceTerminating,
     ServiceAccountMissing,
+    ObjectMissing,
     ObjectNotReady,
+    DrainBlocked,
     WebhookUnavailable,
     // Input
     InvalidArguments,

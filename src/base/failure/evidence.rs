@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use super::Failure;
+use crate::base::object::Id;
 use crate::base::right::Right;
 
 /// A fact that callers act on. Results never show it: what users see is in `details`.
@@ -24,6 +25,8 @@ pub enum Evidence {
     UnknownKind,
     /// An API is registered and does not answer, so its kinds are not known.
     ApiDown,
+    /// This pod may not be evicted yet.
+    Held(Id),
     /// The rights that the user would need.
     Lacks(Vec<Right>),
     /// All the problems, one or more, that [`Failure::gather`] made into this failure.

@@ -24,7 +24,7 @@ use crate::base::object::remove;
 use crate::base::retry::Stop;
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
-use crate::tasks::{Context, extend, options};
+use crate::tasks::{Context, extend, options, writing};
 use crate::wait::objects::JobHistory;
 use args::Args;
 use checkpoint::Checkpoint;
@@ -107,12 +107,7 @@ impl Call<'_> {
         if outcome.is_ok() {
             changes.confirm(&context.peers);
         }
-        session
-            .client()
-            .iter()
-            .flat_map(|client| client.warnings())
-            .for_each(|warning| changes.warn(warning));
-        let mut report = changes.report(false);
+        let mut report = writing::report(&session, changes, false);
         report.retain(|_, value| *value != json!([]));
         context.tell_peers(checkpoint.is_writing(), changes, &JobHistory::default());
         let outcome = context

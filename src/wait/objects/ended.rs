@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::goal::{Goal, Members, Seen, Until};
 use super::job_history::JobHistory;
 use super::rules::Progress;
-use super::watch::{Event, Watch};
 use crate::base::failure::Failure;
 use crate::base::object::{Fields, Id, Key, is_terminating};
 use crate::client::Client;
 use crate::cluster::discovery::Query;
+use crate::cluster::watch::{Event, Watch};
 
 /// How long the server is given to replay changes that it already has.
 const REPLAY_SECONDS: &str = "2";

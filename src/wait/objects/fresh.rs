@@ -15,11 +15,11 @@ use super::condition::find;
 use super::explain::core;
 use super::goal::{Goal, Members, Seen};
 use super::rules::Progress;
-use super::{Event, Watch};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::client::Client;
 use crate::cluster::discovery::{self, Query};
+use crate::cluster::watch::{Event, Watch};
 
 const LEASES_API: &str = "coordination.k8s.io/v1";
 const LEASES_NAMESPACE: &str = "kube-node-lease";

@@ -13,7 +13,6 @@ pub mod pods;
 mod rules;
 mod tracker;
 mod wanted;
-mod watch;
 
 use std::time::Duration;
 
@@ -30,7 +29,6 @@ use goal::{Seen, Until};
 pub use job_history::JobHistory;
 use tracker::Tracker;
 pub use wanted::Wanted;
-pub use watch::{Event, Watch};
 
 /// How many watches are open at once. A server allows 100 streams on a connection, or more.
 const WATCHES: usize = 64;

@@ -10,12 +10,12 @@ use super::fresh::Fresh;
 use super::goal::{Goal, Members, Seen, Sightings, Until};
 use super::job_history::JobHistory;
 use super::rules::Progress;
-use super::watch::{Event, Watch};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
 use crate::client::{Client, Request};
 use crate::cluster::discovery;
 use crate::cluster::discovery::Resource;
+use crate::cluster::watch::{Event, Watch};
 
 /// The rest before looking again where a watch is not to be had, or has ended.
 const REST: Duration = Duration::from_millis(200);

@@ -143,8 +143,9 @@ class Member:
     def _notes(self, others: Sequence[Entry]) -> list[Any]:
         """Only of hosts that are proven to share the cluster: a note can hold back a write."""
         same = [other for other in others if same_cluster(self.me.identity, other.identity)]
-        notes = [self.board.read("note", other.host) for other in same]
-        return [note for note in notes if note is not None]
+        notes = {other.host: self.board.read("note", other.host) for other in same}
+        batch = set(self.peers.batch)
+        return [{**note, "other_batch": host not in batch} for host, note in notes.items() if note]
 
     def _is_contested(self, others: Sequence[Entry]) -> bool:
         """Whether another host has held the lock since this host's last slice began."""

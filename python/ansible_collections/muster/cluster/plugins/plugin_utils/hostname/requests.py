@@ -44,6 +44,10 @@ class NameRequests:
     def own_variables(self) -> dict[str, str]:
         return self._render(self._own, self._own, NAME_VARIABLES)
 
+    def play_host_variables(self) -> dict[str, str]:
+        """As `own_variables`, but of the play's host even if the task is delegated."""
+        return self._render(self._task_vars, self._task_vars, NAME_VARIABLES)
+
     def address(self) -> str | None:
         """Where ssh finds the machine, if the inventory says."""
         try:

@@ -1,0 +1,96 @@
+//! Which Nodes a task is for.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::failure::{Cause, Failure};
+use crate::base::object::Fields;
+use crate::client::Client;
+use crate::cluster::selector::{Selector, refuse_empty};
+use crate::host::names::{self, Invalid, NameRequest, Variables};
+
+/// The options that choose Nodes.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    name: Option<String>,
+    label_selectors: Option<Vec<String>>,
+    /// Those of the play's host that can name it.
+    variables: Variables,
+}
+
+/// A name, the play's host, or label selectors.
+pub struct Which {
+    selector: Selector,
+    /// What the inventory calls the play's host, if the task is for its Node.
+    host: Option<String>,
+}
+
+impl Which {
+    /// Refuses what an unset variable leaves, which must not come to mean another Node.
+    pub fn new(Options { name, label_selectors, variables }: Options) -> Result<Self, Failure> {
+        let mut selector = of_kind("nodes");
+        let mut host = None;
+        match (name, label_selectors) {
+            (Some(_), Some(_)) => {
+                return Err(Failure::arguments("name does not go with label_selectors."));
+            }
+            (Some(name), None) => match names::check(&name) {
+                Ok(()) | Err(Invalid::TooLong(_)) => selector.name = Some(name),
+                Err(why) => {
+                    let msg = format!("No Node can be named {name:?}, because {why}.");
+                    return Err(Failure::arguments(msg));
+                }
+            },
+            (None, Some(labels)) => {
+                refuse_empty("label_selectors", &labels)?;
+                selector.labels = labels;
+            }
+            (None, None) => {
+                let source = variables.source().filter(|(name, _)| *name == "inventory_hostname");
+                host = source.map(|(_, host)| host.to_lowercase());
+                selector.name = Some(NameRequest { variables, ..Default::default() }.node_name()?);
+            }
+        }
+        Ok(Self { selector, host })
+    }
+
+    /// The name of the one Node that is meant, unless selectors choose.
+    pub fn name(&self) -> Option<&str> {
+        self.selector.name.as_deref()
+    }
+
+    /// The Nodes as they are now.
+    pub async fn read(&self, client: &Client) -> Result<Vec<Value>, Failure> {
+        let resources = self.selector.resources(client).await?;
+        let nodes = self.selector.read(client, &resources, without_status).await?;
+        let Some(host) = self.host.as_deref().filter(|_| nodes.is_empty()) else {
+            return Ok(nodes);
+        };
+        // The inventory may know the host by an address, or a cloud may have named its Node.
+        let has_address = |node: Value| {
+            let mut addresses = node.list("/status/addresses").iter();
+            let is_it = addresses.any(|it| it.text("/address").eq_ignore_ascii_case(host));
+            is_it.then(|| without_status(node))
+        };
+        match of_kind("nodes").read(client, &resources, has_address).await {
+            Err(failure) if failure.cause == Cause::Forbidden => Ok(nodes),
+            found => {
+                let found = Vec::from_iter(found?.into_iter().flatten());
+                Ok(if found.len() == 1 { found } else { nodes })
+            }
+        }
+    }
+}
+
+/// Every object of a kind of the core group.
+pub(super) fn of_kind(kind: &str) -> Selector {
+    let (kinds, api_version) = (vec![kind.to_owned()], Some("v1".to_owned()));
+    Selector { kinds, api_version, ..Selector::default() }
+}
+
+/// A Node's status lists its images, and a selector may match thousands of Nodes.
+fn without_status(mut node: Value) -> Value {
+    node["status"].take();
+    node
+}

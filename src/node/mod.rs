@@ -1,0 +1,16 @@
+//! Taking a Node in and out of service. `docs/nodes.md` has the rules.
+
+mod budget;
+mod drain;
+mod edit;
+mod explain;
+mod find;
+mod liveness;
+mod pace;
+mod pods;
+mod taint;
+
+pub use drain::{Drain, Evictions};
+pub use edit::{Edit, State};
+pub use find::Which;
+pub use pods::Rules;

@@ -1,0 +1,153 @@
+//! `kube_node`.
+
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::writing::report;
+use super::{Context, extend, options};
+use crate::apply::{
+    Action, ChangeSet, Job, Manager, Operation, Progress, Settings, Verb, object_missing,
+};
+use crate::base::failure::Failure;
+use crate::base::object::Id;
+use crate::base::retry::{Deadline, Stop};
+use crate::client::Client;
+use crate::cluster::Session;
+use crate::kubeconfig::Options;
+use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
+
+/// A Node as the task found it.
+#[derive(Serialize, Deserialize)]
+struct Found {
+    id: Id,
+    was_cordoned: bool,
+}
+
+/// The task's checkpoint.
+#[derive(Default, Serialize, Deserialize)]
+struct Work {
+    nodes: Vec<Found>,
+    /// One for each Node.
+    operations: Vec<Operation>,
+    progress: Progress,
+    /// Whether a drain has found nothing that it may not remove.
+    is_cleared: Cell<bool>,
+    evictions: Evictions,
+    changes: ChangeSet,
+}
+
+pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
+    let which = Which::new(options(args.clone())?)?;
+    let (edit, rules): (Edit, Rules) = (options(args.clone())?, options(args.clone())?);
+    let (state, rules, connection): (_, _, Options) =
+        (edit.state, rules.checked()?, options(args)?);
+    let settings = context.settings(Settings {
+        patch: Some(edit.into_patch()?),
+        field_manager: Manager::patching(),
+        ..Settings::default()
+    });
+    let deadline = context.deadline(&connection);
+    let mut session = Session::new(&connection, &deadline);
+    let find = async |client: &Client| Ok(Work::find(client, &which, state, context).await?);
+    let work = match context.resume::<Work>()? {
+        Some(work) => work,
+        None => match session.retry(find).await {
+            Ok(work) => work,
+            Err(stop) => return context.connected(session.target(), Err(stop)),
+        },
+    };
+    if context.contested {
+        work.progress.drop_plans();
+    }
+    let Work { operations, progress, changes, .. } = &work;
+    let job = Job { operations, settings: &settings, peers: &context.peers, progress, changes };
+    let drains = Some(&rules).filter(|_| state == State::Drained);
+    let outcome =
+        session.retry(async |client| work.attempt(job, client, &deadline, drains).await).await;
+
+    let mut report = report(&session, changes, outcome.is_ok());
+    let nodes = work.nodes.iter().map(|node| {
+        let cordoned = work.is_cordoned(node, state, outcome.is_ok());
+        json!({"name": node.id.name, "was_cordoned": node.was_cordoned, "cordoned": cordoned})
+    });
+    let evicted = changes.ids(Action::Evicted).into_iter();
+    let evicted = evicted.map(|pod| format!("{}/{}", pod.namespace.unwrap_or_default(), pod.name));
+    report.extend([("nodes".into(), nodes.collect()), ("evicted".into(), evicted.collect())]);
+    let is_writing = progress.is_writing() || (drains.is_some() && !work.evictions.is_complete());
+    context.tell_peers(is_writing && changes.changed(), changes, &progress.jobs);
+    let outcome = match context.suspend(outcome, &work) {
+        Err(Stop::Failed(failure)) if drains.is_some() => {
+            Err(work.with_whereabouts(failure).into())
+        }
+        outcome => outcome.map(|()| json!({})),
+    };
+    context.connected(session.target(), extend(outcome, report))
+}
+
+impl Work {
+    async fn find(
+        client: &Client,
+        which: &Which,
+        state: State,
+        context: &Context,
+    ) -> Result<Self, Failure> {
+        let verb = if state == State::Absent { Verb::Delete } else { Verb::Patch };
+        let mut work = Self::default();
+        for node in which.read(client).await? {
+            work.operations.push(Operation::on(verb, &node)?);
+            let was_cordoned = node["spec"]["unschedulable"] == true;
+            work.nodes.push(Found { id: Id::of(&node), was_cordoned });
+        }
+        match which.name().filter(|_| work.nodes.is_empty()) {
+            Some(name) if state != State::Absent && !context.check_mode => {
+                return Err(object_missing(format!("Node {name}")));
+            }
+            Some(name) => {
+                let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}});
+                work.operations.push(Operation::on(verb, &node)?);
+            }
+            None => {}
+        }
+        Ok(work)
+    }
+
+    async fn attempt(
+        &self,
+        job: Job<'_>,
+        client: &Client,
+        deadline: &Deadline,
+        drains: Option<&Rules>,
+    ) -> Result<(), Stop> {
+        let names = Vec::from_iter(self.nodes.iter().map(|node| node.id.name.as_str()));
+        let Some(rules) = drains.filter(|_| !names.is_empty()) else {
+            return job.attempt(client, deadline).await;
+        };
+        if !self.is_cleared.get() {
+            Drain::survey(job, client, deadline, rules, &names).await?.check().await?;
+            self.is_cleared.set(true);
+        }
+        job.attempt(client, deadline).await?;
+        Drain::survey(job, client, deadline, rules, &names).await?.run(&self.evictions).await
+    }
+
+    fn is_cordoned(&self, node: &Found, state: State, has_succeeded: bool) -> bool {
+        let is_written = has_succeeded || self.progress.is_done(&node.id.key());
+        state.cordons().filter(|_| is_written).unwrap_or(node.was_cordoned)
+    }
+
+    /// Adds to the failure of a drain how it leaves the Nodes.
+    fn with_whereabouts(&self, mut failure: Failure) -> Failure {
+        let cordoned =
+            self.nodes.iter().filter(|node| self.is_cordoned(node, State::Drained, false));
+        let cordoned = Vec::from_iter(cordoned.map(|node| node.id.name.as_str()));
+        failure.msg += &match cordoned.as_slice() {
+            [] if self.changes.is_in_doubt() => "\nThe Node may have been cordoned.".to_owned(),
+            [] => "\nThe Node was left untouched, and is not cordoned.".to_owned(),
+            [one] => format!("\nNode {one} is left cordoned."),
+            all => format!("\nThe Nodes {} are left cordoned.", all.join(", ")),
+        };
+        failure
+    }
+}
