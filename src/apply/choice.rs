@@ -137,6 +137,22 @@ impl<'a> Choice<'a> {
         writes
     }
 
+    /// For an object that has all of the manifest and was never applied, the write of its record.
+    ///
+    /// Without that, a field that later leaves the manifest would stay for good.
+    pub fn adoption(&self) -> Option<Write> {
+        let Ownership { live, manager } = self.ownership;
+        let key = manager.record_key();
+        let record = last_applied::text(self.wanted, &key)?;
+        let metadata = &content(self.wanted, false)["metadata"];
+        let names_a_field = !is_bare(self.wanted)
+            || ["labels", "annotations"].iter().any(|map| metadata.get(map).is_some());
+        let was_applied =
+            last_applied::text(live, &key).is_some() || self.previous.manifest != json!({});
+        (*manager == Manager::Default && names_a_field && !was_applied)
+            .then(|| Write::Merge(json!({"metadata": {"annotations": {key: record}}})))
+    }
+
     /// Whether the `answer` to a dry run of `write` stands, so that no later write is tried.
     pub fn settles(&self, write: &Write, answer: Result<&Value, &Refusal>) -> bool {
         match (write, answer) {

@@ -15,6 +15,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// Wait until the objects are ready, or gone.
     pub wait: bool,
+    /// The seconds that a deleted object gets to stop, if not its own.
+    pub grace_period: Option<i64>,
     /// Replace an object whose immutable field differs.
     pub recreate: bool,
     /// Take over fields that another manager has set to something else.
@@ -42,6 +44,7 @@ impl Default for Settings {
         Self {
             namespace: None,
             wait: false,
+            grace_period: None,
             recreate: false,
             force_conflicts: true,
             field_manager: Manager::Default,

@@ -35,7 +35,7 @@ def create(apply, creator, manifest):
         apply.kubectl(*CREATORS[creator], stdin=manifest)
 
 
-@pytest.mark.parametrize("creator", ["muster", "apply", "server-side"])
+@pytest.mark.parametrize("creator", ["muster", *CREATORS])
 def test_what_leaves_the_manifest_leaves_the_object(apply, creator):
     env = [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]
     first = kinds.deployment(

@@ -89,11 +89,17 @@ impl Engine<'_> {
     /// Takes the planned step. `false` means that the object has to be planned again.
     async fn take_step(&self, item: &Item<'_>, plan: Plan) -> Result<bool, Failure> {
         let (id, action, live) = (&item.id, plan.action(), plan.live.as_ref());
-        if !matches!(plan.step, Step::Keep | Step::Later) {
+        if !matches!(plan.step, Step::Keep | Step::Adopt(_) | Step::Later) {
             self.changes.expect(id, || self.expected(item, &plan));
         }
         let (answer, verb) = match (&plan.step, live) {
             (Step::Keep, _) => {
+                self.keep(item, &plan);
+                return Ok(true);
+            }
+            // It is no change of content, so a refusal is no failure: the next run tries again.
+            (Step::Adopt(write), Some(live)) => {
+                self.send(item, Some(live), write, Mode::Bookkeeping).await?.ok();
                 self.keep(item, &plan);
                 return Ok(true);
             }

@@ -26,7 +26,7 @@ use std::rc::Rc;
 
 use tokio::sync::OnceCell;
 
-use super::{Action, ChangeSet, Job, Lock, Peers, Settings};
+use super::{ChangeSet, Job, Lock, Peers, Settings};
 use crate::base::failure::{Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
@@ -37,7 +37,7 @@ use item::Item;
 #[cfg(test)]
 pub use kinds::defined_by;
 pub use patch::object_missing;
-use plan::Plan;
+use plan::{Plan, Step};
 use progress::Phase;
 pub use progress::Progress;
 
@@ -129,8 +129,8 @@ impl<'a> Engine<'a> {
 
     /// A write in doubt needs the lock too: only then is it known what the other hosts wrote.
     fn needs_lock(&self) -> bool {
-        let writes =
-            |item: &Item| self.progress.plan(&item.key, Plan::action) != Some(Action::Unchanged);
+        let keeps = |plan: &Plan| matches!(plan.step, Step::Keep);
+        let writes = |item: &Item| self.progress.plan(&item.key, keeps) != Some(true);
         self.changes.is_in_doubt() || self.open().any(writes)
     }
 }

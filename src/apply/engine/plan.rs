@@ -20,6 +20,8 @@ use crate::wait::{namespace_terminating, service_account_missing};
 #[derive(Serialize, Deserialize)]
 pub enum Step {
     Keep,
+    /// Keep its content, and only record the manifest on it.
+    Adopt(Write),
     Create(Write),
     Update(Write),
     Recreate,
@@ -51,7 +53,7 @@ impl Plan {
 
     pub fn action(&self) -> Action {
         match self.step {
-            Step::Keep => Action::Unchanged,
+            Step::Keep | Step::Adopt(_) => Action::Unchanged,
             Step::Later if self.live.is_some() => Action::Updated,
             Step::Create(_) | Step::Later => Action::Created,
             Step::Update(_) => Action::Updated,
@@ -120,7 +122,8 @@ impl Engine<'_> {
                     .or_insert(uid)
                     .clone();
                 // A namesake of the object that this task found has replaced it, and is to stay.
-                let is_gone = is_going || live["metadata"]["uid"] != first;
+                let is_gone =
+                    (is_going && !self.hastens(&live)) || live["metadata"]["uid"] != first;
                 if is_gone { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
             }
             (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
@@ -133,6 +136,12 @@ impl Engine<'_> {
             (_, Some(live)) if redefined => self.preflight_update(item, live).await,
             (_, Some(live)) => self.plan_update(item, live, pending).await,
         }
+    }
+
+    /// Whether a deletion would shorten the grace period of the terminating `live`.
+    fn hastens(&self, live: &Value) -> bool {
+        let shorter = 0..live.count("/metadata/deletionGracePeriodSeconds");
+        self.settings.grace_period.is_some_and(|seconds| shorter.contains(&seconds))
     }
 
     /// Whether `item` is a Job that another host has run for this call, and that has deleted itself.

@@ -37,10 +37,10 @@ impl Engine<'_> {
     ) -> Result<Plan, Failure> {
         for _ in 0..REREADS {
             let Some((write, answer)) = self.dry_run_update(item, &live).await? else {
-                return Ok(Plan::KEEP);
+                return Ok(self.plan_unchanged(item, live));
             };
             let after = match answer {
-                Ok(after) if item.same(&live, &after) => return Ok(Plan::KEEP),
+                Ok(after) if item.same(&live, &after) => return Ok(self.plan_unchanged(item, live)),
                 Ok(after) => after,
                 Err(refusal) if self.is_immutable(item, &refusal).await? => {
                     return self.plan_recreation(item, live, &refusal).await;
@@ -67,6 +67,13 @@ impl Engine<'_> {
             return self.settle_update(item, Step::Update(write), live, after);
         }
         Err(keeps_changing())
+    }
+
+    fn plan_unchanged(&self, item: &Item<'_>, live: Value) -> Plan {
+        match self.choice(item, &item.body(Some(&live)), &live).adoption() {
+            Some(write) => Plan::new(Step::Adopt(write), Some(live)),
+            None => Plan::KEEP,
+        }
     }
 
     /// The write that stands and what it would give, or `None` if there plainly is nothing to write.

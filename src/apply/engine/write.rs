@@ -32,6 +32,8 @@ pub enum Mode<'a> {
     /// Only if the object is still at this version, or does not exist if there is none.
     IfAt(Option<&'a str>),
     Regardless,
+    /// A write that changes no content, and so is never reported.
+    Bookkeeping,
 }
 
 impl Engine<'_> {
@@ -70,6 +72,7 @@ impl Engine<'_> {
         let guard = match mode {
             Mode::IfAt(version) => Some(version.unwrap_or(NO_VERSION)),
             Mode::DryRunOfNew => Some(NO_VERSION),
+            Mode::Bookkeeping => live.map(|live| live.text("/metadata/resourceVersion")),
             Mode::DryRun | Mode::Regardless => None,
         };
         if let Some(version) = guard.filter(|_| *write != Write::Post) {
@@ -100,6 +103,7 @@ impl Engine<'_> {
             (Mode::DryRun | Mode::DryRunOfNew, _) => {
                 self.answer(item, live, request.query("dryRun", "All"), None).await
             }
+            (Mode::Bookkeeping, _) => self.answer(item, live, request, None).await,
             (_, None) => self.answer(item, live, request, Some(Action::Created)).await,
             (_, Some(_)) => self.answer(item, live, request, Some(Action::Updated)).await,
         }
@@ -119,6 +123,9 @@ impl Engine<'_> {
             "propagationPolicy": "Background",
             "preconditions": {"uid": live["metadata"]["uid"]},
         });
+        if let Some(seconds) = self.settings.grace_period.filter(|seconds| *seconds >= 0) {
+            options["gracePeriodSeconds"] = seconds.into();
+        }
         if item.edit().is_some() {
             options["preconditions"]["resourceVersion"] =
                 live["metadata"]["resourceVersion"].clone();
