@@ -59,3 +59,9 @@ def test_three_masters_restart_a_pod_once(ansible, apply):
     assert run.changed() == ["m1"]
     again = ansible.play([{"muster.cluster.kube_delete": task}], ["m1", "m2", "m3"], serial=2)
     assert len(again.changed()) == 2
+
+
+def test_no_grace_period_removes_a_pod_that_is_stuck(apply, delete, node):
+    apply(node.pod("stuck", grace=600))
+    assert (delete(kind="pod/stuck"), delete(kind="pod/stuck")) == (["deleted"], ["unchanged"])
+    assert delete.thrice(kind="pod/stuck", grace_period=0, wait=True) == ["deleted"]

@@ -10,7 +10,7 @@ SOURCE = CHECKOUT / "src"
 # From the bottom up. A module may use those before it.
 LAYERS = [
     *("base", "yaml", "pki", "host", "kubeconfig", "client", "manifest", "cluster"),
-    *("rbac", "wait", "apply", "inventory", "doctor", "tasks", "dropins"),
+    *("rbac", "wait", "apply", "node", "inventory", "doctor", "tasks", "dropins"),
 ]
 MOST_MODULES = 16
 

@@ -18,6 +18,12 @@ extends_documentation_fragment:
   - muster.cluster.attributes
   - muster.cluster.attributes.diff
 options:
+  grace_period:
+    description:
+      - The seconds that a pod gets to stop. The default is the pod's own.
+      - V(0) removes it from the API at once, as C(kubectl delete --force --grace-period=0) does,
+        even if it is already terminating and its containers still run.
+    type: int
   wait:
     description: Wait until the objects are gone.
     type: bool
