@@ -224,7 +224,7 @@ impl<'a> Drain<'a> {
             outcome => return outcome.map(|()| HashMap::new()),
         };
         let for_now = |problem: &Failure| match &problem.evidence {
-            Evidence::Held(pod) => Some((pod.clone(), problem.clone())),
+            Evidence::Held(pod) => Some((Id::clone(pod), problem.clone())),
             _ => None,
         };
         match &failure.evidence {

@@ -70,5 +70,5 @@ pub fn blocked(pod: &Id, refusal: &Refusal) -> Option<Failure> {
         403 if refusal.says("being terminated") => "Wait until the namespace is gone.",
         _ => return None,
     };
-    Some(failure(fix).retry_until_deadline().because(Evidence::Held(pod.clone())))
+    Some(failure(fix).retry_until_deadline().because(Evidence::Held(pod.clone().into())))
 }

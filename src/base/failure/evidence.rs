@@ -26,7 +26,7 @@ pub enum Evidence {
     /// An API is registered and does not answer, so its kinds are not known.
     ApiDown,
     /// This pod may not be evicted yet.
-    Held(Id),
+    Held(Box<Id>),
     /// The rights that the user would need.
     Lacks(Vec<Right>),
     /// All the problems, one or more, that [`Failure::gather`] made into this failure.

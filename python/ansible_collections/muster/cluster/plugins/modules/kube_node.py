@@ -7,8 +7,9 @@ short_description: Label, taint, cordon, drain, uncordon or delete Kubernetes No
 version_added: 0.2.0
 description:
   - Changes the labels, annotations and taints that it names, and leaves all others.
-  - A drain first checks every pod. If it may not remove one, it fails as C(drain_blocked) and leaves
-    the Node untouched. It honours disruption budgets, and passes over DaemonSet and mirror pods.
+  - A drain first checks every pod. If it may not remove one, it fails as C(drain_blocked) and
+    leaves the Node untouched. It honours disruption budgets, and passes over DaemonSet and mirror
+    pods.
   - It never creates a Node. One that is missing is waited for until O(timeout), and then the task
     fails as C(object_missing).
 author: Muster maintainers (@muster)
