@@ -29,7 +29,9 @@ impl Action {
     fn then(self, later: Self) -> Self {
         match (self, later) {
             (Self::Deleted, Self::Created) => Self::Recreated,
-            (Self::Created | Self::Recreated, Self::Updated) | (_, Self::Unchanged) => self,
+            (Self::Created | Self::Recreated, Self::Updated)
+            | (Self::Recreated, Self::Created)
+            | (_, Self::Unchanged) => self,
             _ => later,
         }
     }
@@ -97,9 +99,15 @@ impl ChangeSet {
         self.entry(id, |_| ());
     }
 
-    /// Sets the write that may have landed unseen, and returns the one that was in doubt before.
-    pub(super) fn doubt(&self, id: &Id, write: Option<Action>) -> Option<Action> {
-        self.entry(id, |entry| std::mem::replace(&mut entry.sent, write))
+    /// Sets the write that may have landed unseen.
+    pub(super) fn doubt(&self, id: &Id, write: Option<Action>) {
+        self.entry(id, |entry| entry.sent = write);
+    }
+
+    /// Adds `write` to what may have landed unseen, and returns what was in doubt before.
+    pub(super) fn sending(&self, id: &Id, write: Action) -> Option<Action> {
+        let sum = |earlier: Option<Action>| earlier.map_or(write, |it| it.then(write));
+        self.entry(id, |entry| entry.sent.replace(sum(entry.sent)))
     }
 
     /// Keeps what a write is about to do, for the case that it lands and its answer is lost.
@@ -122,7 +130,10 @@ impl ChangeSet {
             } else if change.action != Action::Unchanged {
                 let follows_a_write = before.is_some_and(|action| action != Action::Unchanged)
                     || entry.done == Some(Action::Recreated);
-                entry.removed = change.removed;
+                // What a recreation loses was known when the original was deleted.
+                if (entry.done, change.action) != (Some(Action::Recreated), Action::Created) {
+                    entry.removed = change.removed;
+                }
                 match (entry.diff.as_mut().filter(|_| follows_a_write), change.diff) {
                     (Some(first), Some(mut last)) => first["after"] = last["after"].take(),
                     (_, diff) => entry.diff = diff.or(entry.diff.take()),
@@ -262,6 +273,17 @@ mod tests {
         changes.record(&id, with_diff(Action::Created, json!({"before": "", "after": 2})));
         assert_eq!(changes.latest(&id.key()), Some(Action::Recreated));
         assert_eq!(changes.report(true)["diff"], json!([{"before": 1, "after": 2}]));
+    }
+
+    #[test]
+    fn a_recreation_whose_answers_were_both_lost_is_still_one() {
+        let (changes, id) = (ChangeSet::default(), pod("p"));
+        changes.expect(&id, || Change { removed: vec![".a".into()], ..Action::Recreated.into() });
+        changes.sending(&id, Action::Deleted);
+        changes.sending(&id, Action::Created);
+        changes.record(&id, Action::Created.into());
+        let object = &changes.report(true)["objects"][0];
+        assert_eq!((&object["action"], &object["removed"]), (&json!("recreated"), &json!([".a"])));
     }
 
     #[test]

@@ -42,9 +42,17 @@ pub fn agrees([live, merged, after]: [&Value; 3], place: Place<'_>, all: FieldSe
     match (live, merged) {
         _ if is_empty(live) => true,
         _ if live == merged => live == after,
+        // Server-side apply drops a map that it empties, or in a custom resource makes it null.
+        (_, Value::Object(map)) if map.is_empty() => merged == after,
         _ if is_empty(merged) => is_empty(after),
         (Value::Object(map), _) => map.keys().all(|key| {
-            agrees([live, merged, after].map(|own| &own[key]), place.field(key), all.field(key))
+            let is_nulled = after.get(key) == Some(&Value::Null) && !live[key].is_null();
+            !is_nulled
+                && agrees(
+                    [live, merged, after].map(|own| &own[key]),
+                    place.field(key),
+                    all.field(key),
+                )
         }),
         (Value::Array(_), _) => Keys::of(place.name, place.built_in, all).is_none_or(|keys| {
             let [own, merged, after] = [live, merged, after].map(|list| keys.index(list, live));

@@ -25,7 +25,7 @@ pub const SERVER_METADATA: [&str; 8] = [
     "selfLink",
 ];
 /// An export has this too, and applying it would fight the Deployment controller.
-const REVISION: &str = "deployment.kubernetes.io/revision";
+pub const REVISION: &str = "deployment.kubernetes.io/revision";
 
 /// The fields that lead from a `spec` to its ports. Any other may be a map of the user's own keys.
 const WAY_TO_PORTS: [&str; 6] =

@@ -25,6 +25,10 @@ pub fn removed(before: &Value, after: &Value) -> Vec<String> {
 
 fn collect(before: &Value, after: &Value, name: &str, path: &str, paths: &mut Vec<String>) {
     match before {
+        // `emptyDir: {}` is a setting.
+        Value::Object(map) if map.is_empty() && after.is_null() && name == "emptyDir" => {
+            paths.push(path.to_owned());
+        }
         _ if is_empty(before) || before == after => {}
         Value::Object(map)
             if after.is_object() || (after.is_null() && LISTED_BY_KEY.contains(&name)) =>
@@ -94,8 +98,8 @@ pub fn warnings(before: &Value, after: &Value, previous: &Value) -> Vec<String> 
     let mut warnings = Vec::new();
     if !stripped.is_empty() {
         warnings.push(format!(
-            "the manifest removes all of its {}, which an earlier apply named. If it is meant as \
-             only a part of the object, use kube_apply with a field_manager of its own.",
+            "the manifest removes all of its {}. If it is meant as only a part of the object, use \
+             kube_patch, or kube_apply with a field_manager of its own.",
             stripped.join(" and ")
         ));
     }

@@ -119,6 +119,11 @@ impl Deadline {
         self.elapsed() > self.timeout + GRACE && self.started.elapsed() > 2 * LEAST_TRY
     }
 
+    /// Whether the timeout is zero, which asks for one try of everything, however long that takes.
+    pub fn is_one_try(&self) -> bool {
+        self.timeout.is_zero()
+    }
+
     /// Whether a wait that has been printing is late with its next line.
     pub fn owes_news(&self) -> bool {
         let is_late = |slice: Slice| self.started.elapsed() >= seconds(slice.length);

@@ -88,6 +88,11 @@ impl Client {
         self.sent.take()
     }
 
+    /// How many answers it has had.
+    pub fn answers(&self) -> u64 {
+        self.answers.get()
+    }
+
     /// The texts of the server's `Warning` headers so far, each once, in the order heard.
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.list()

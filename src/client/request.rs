@@ -19,6 +19,8 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(35);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Work,
+    /// Work that would be done twice if a copy followed one whose answer was lost.
+    Unrepeatable,
     Probe,
     Readiness,
 }
@@ -120,6 +122,12 @@ impl Request {
         self
     }
 
+    /// Keeps the client from sending it again once it may have arrived.
+    #[must_use]
+    pub fn unrepeatable(self) -> Self {
+        Self { purpose: Purpose::Unrepeatable, ..self }
+    }
+
     /// Makes this a probe, which sees the server's every answer at once, `Retry-After` or not.
     #[must_use]
     pub fn probe(self, limit: Duration) -> Self {
@@ -133,7 +141,7 @@ impl Request {
     }
 
     pub(super) fn is_probe(&self) -> bool {
-        self.purpose != Purpose::Work
+        matches!(self.purpose, Purpose::Probe | Purpose::Readiness)
     }
 
     /// The path and query. A name that would address something else is refused.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::Request;
+use super::request::Purpose;
 use crate::base::failure::{Cause, Failure};
 
 const MOST_RESENDS: u32 = 6;
@@ -56,6 +57,7 @@ pub struct Resends {
     /// Whether a copy before the current one may have been carried out.
     pub after_loss: bool,
     pub deadline: Instant,
+    is_repeatable: bool,
     left: u32,
     rest: Duration,
     tried: Instant,
@@ -70,6 +72,7 @@ impl Resends {
         Self {
             after_loss: false,
             deadline: now + request.limit,
+            is_repeatable: request.purpose != Purpose::Unrepeatable,
             left: if request.is_probe() { MOST_PROBE_RESENDS } else { MOST_RESENDS },
             rest: FIRST_REST,
             tried: now,
@@ -93,6 +96,9 @@ impl Resends {
     }
 
     fn decide(&mut self, fault: Fault, answers: u64, now: Instant) -> Option<Duration> {
+        if fault == Fault::Lost && !self.is_repeatable {
+            return None;
+        }
         // GOAWAY is routine, and costs nothing for as long as other requests get through.
         if fault == Fault::Refused && self.answers_when_refused.replace(answers) != Some(answers) {
             return (now < self.deadline).then_some(Duration::ZERO);

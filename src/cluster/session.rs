@@ -231,7 +231,9 @@ async fn at_deadline(deadline: &Deadline, previous: Option<Failure>) -> Failure 
 async fn watch_health(client: &Client, deadline: &Deadline) -> Failure {
     let mut was_unhealthy = false;
     loop {
+        let answers = client.answers();
         sleep(HEARTBEAT).await;
+        let is_advancing = client.answers() > answers;
         match health::probe(client, STEP_LIMIT).await {
             Err(failure)
                 if was_unhealthy || deadline.remaining().is_zero() || deadline.owes_news() =>
@@ -240,7 +242,7 @@ async fn watch_health(client: &Client, deadline: &Deadline) -> Failure {
             }
             health => was_unhealthy = health.is_err(),
         }
-        if deadline.overrun() {
+        if deadline.overrun() && !(deadline.is_one_try() && is_advancing) {
             let msg = format!(
                 "The timeout ran out with requests to {} still under way.",
                 client.target().address()

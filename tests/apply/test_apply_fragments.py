@@ -203,3 +203,30 @@ def test_a_task_that_undoes_another_of_the_run_is_warned_of(apply, ansible):
         assert 'undoes the task "first" of this run, by removing .data.a.' in warning
         assert "s3cret" not in run.output
         assert "muster_outlines" not in run.result
+
+
+def test_a_map_of_a_custom_resource_can_be_emptied(apply, unique):
+    group = f"{unique}.test"
+    definition = kinds.definition(group)
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema
+    apply(definition, kinds.foo(group, kept={"a": 1}, outer={"inner": {"a": 1}}))
+    assert apply.thrice(kinds.foo(group, kept={}, outer={})) == ["updated"]
+    assert apply.get(f"foos.{group}", "f")["spec"] == {"kept": {}, "outer": {}}
+
+
+def test_a_block_that_is_emptied_is_written_once(apply):
+    apply(kinds.deployment(replicas=0, pod={"securityContext": {"runAsUser": 1}}))
+    assert apply.thrice(kinds.deployment(replicas=0, pod={"securityContext": {}})) == ["updated"]
+
+
+def test_a_pod_that_cannot_lose_its_account_gets_the_rest(apply):
+    def pod(image, **spec):
+        return kinds.thing(
+            "v1", "Pod", "p", spec={"containers": [kinds.container(image=image)], **spec}
+        )
+
+    apply(kinds.account("a"), pod("one", serviceAccountName="a"))
+    assert "keeps the service account a" in apply.attempt(pod("two"))["warnings"][0]
+    assert apply.get("pod", "p")["spec"]["containers"][0]["image"] == "two"
+    assert apply(pod("two")) == ["unchanged"]

@@ -145,3 +145,12 @@ def test_a_user_who_may_not_look_for_claims_recreates_nothing(apply, unique):
     result = apply.attempt(retyped, recreate=True, kubeconfig=apply.cluster.kubeconfig(user=unique))
     assert (result["cause"], result["objects"]) == ("forbidden", [])
     assert "persistentvolumeclaims" in result["msg"]
+
+
+def test_what_a_recreation_loses_is_listed_and_warned_of(apply):
+    apply.kubectl("create", "-f-", stdin=kinds.config_map(a="1", b="2") | {"immutable": True})
+    for check_mode in (True, False):
+        result = apply.attempt(kinds.config_map(a="9"), recreate=True, check_mode=check_mode)
+        [entry], [warning] = result["objects"], result["warnings"]
+        assert (entry["action"], entry["removed"]) == ("recreated", [".data.b", ".immutable"])
+        assert "drops what no apply named: .data.b, .immutable" in warning

@@ -104,6 +104,7 @@ impl Engine<'_> {
                 return Ok(true);
             }
             (Step::Create(write), _) => {
+                self.mark_creation(item).await?;
                 (self.create(item, write.clone(), Mode::IfAt(None)).await?.1, "create")
             }
             (Step::Update(write), Some(live)) => (self.update(item, live, write).await?, "patch"),

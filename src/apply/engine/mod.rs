@@ -10,6 +10,7 @@ mod establish;
 mod eviction;
 mod execute;
 mod item;
+mod jobs;
 mod kinds;
 mod patch;
 mod pending;

@@ -100,7 +100,7 @@ impl Engine<'_> {
             return self.plan_patch(item, patch, live, pending).await;
         }
         let is_going = live.as_ref().is_some_and(is_terminating);
-        if item.verb.creates() && self.is_a_finished_job(item, live.as_ref()) {
+        if item.verb.creates() && self.is_a_finished_job(item, live.as_ref()).await? {
             return Ok(Plan::KEEP);
         }
         let redefined = self
@@ -142,17 +142,6 @@ impl Engine<'_> {
     fn hastens(&self, live: &Value) -> bool {
         let shorter = 0..live.count("/metadata/deletionGracePeriodSeconds");
         self.settings.grace_period.is_some_and(|seconds| shorter.contains(&seconds))
-    }
-
-    /// Whether `item` is a Job that another host has run for this call, and that has deleted itself.
-    fn is_a_finished_job(&self, item: &Item<'_>, live: Option<&Value>) -> bool {
-        if let Some(live) = live.filter(|live| !is_terminating(live)) {
-            self.progress.jobs.note(live);
-            return false;
-        }
-        let is_being_recreated = self.changes.latest(&item.key) == Some(Action::Deleted);
-        let ran = self.peers.self_deleting_job(&item.key).filter(|_| !is_being_recreated);
-        ran.inspect(|job| self.progress.jobs.note(job)).is_some()
     }
 
     async fn plan_creation(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {

@@ -34,6 +34,8 @@ pub struct Progress {
     pub(super) deleted: RefCell<HashMap<Key, String>>,
     /// The effect of each JSON patch as a merge patch, by which to tell whether it has landed.
     pub(super) effects: RefCell<HashMap<Key, Value>>,
+    /// The version of the cluster just before each self-deleting Job was sent for creation.
+    pub(super) marks: RefCell<HashMap<Key, String>>,
     /// What the last phase waits for.
     pub(super) awaited: RefCell<Rc<Awaited>>,
     /// The Jobs that have been seen, which may delete themselves when they end.

@@ -8,10 +8,12 @@ use super::item::Item;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
 use super::{Engine, is_about_the_server};
+use crate::apply::desired::REVISION;
 use crate::apply::immutable::is_from_sameness_rule;
 use crate::apply::order::is_built_in;
 use crate::apply::ownership::DATA;
 use crate::apply::refusal::Refusal;
+use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id};
 use crate::client::Request;
@@ -92,10 +94,36 @@ impl Engine<'_> {
         if let Some(storage) = dependent_storage(self.client, &live).await.map_err(unsure)? {
             return Err(spared(refusal, &storage.to_string()));
         }
-        // Keys that others have added go with the original.
-        let mut after = self.merged(item, &live);
-        DATA.into_iter().for_each(|map| after[map] = item.desired.value[map].clone());
-        Ok(self.plan_with_losses(item, Step::Recreate, live, &after))
+        let merged = self.merged(item, &live);
+        let after = self.replacement(item, &merged).await?;
+        let applied = removed(&live, &merged);
+        let mut plan = self.plan_with_losses(item, Step::Recreate, live, &after);
+        let is_anothers = |path: &&String| !applied.contains(path) && !path.ends_with(REVISION);
+        let others = Vec::from_iter(plan.removed.iter().filter(is_anothers).map(String::as_str));
+        if !others.is_empty() && item.edit().is_none() {
+            let text = format!(
+                "recreating it drops what no apply named: {}. Add that to the manifest to keep it.",
+                others.join(", ")
+            );
+            plan.warnings.push(item.warning(&text));
+        }
+        Ok(plan)
+    }
+
+    /// What the object that replaces the live one will have, by a dry run under a free name.
+    async fn replacement(&self, item: &Item<'_>, merged: &Value) -> Result<Value, Failure> {
+        let (mut desired, mut id) = (item.desired.clone(), item.id.clone());
+        id.name += "-new";
+        desired.value["metadata"]["name"] = id.name.as_str().into();
+        let twin = Item { desired: &desired, id, ..item.clone() };
+        if self.has_dry_run()
+            && let Ok(made) = self.send(&twin, None, &Write::Post, Mode::DryRun).await?
+        {
+            return Ok(made);
+        }
+        let mut estimate = merged.clone();
+        DATA.into_iter().for_each(|map| estimate[map] = item.desired.value[map].clone());
+        Ok(estimate)
     }
 }
 

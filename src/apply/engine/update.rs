@@ -12,6 +12,7 @@ use crate::apply::diff::drop_made_up;
 use crate::apply::ownership::Ownership;
 use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
+use crate::base::object::Fields;
 
 /// How often to start over when the object changes between the read and the dry run.
 const REREADS: usize = 4;
@@ -43,7 +44,10 @@ impl Engine<'_> {
                 Ok(after) if item.same(&live, &after) => return Ok(self.plan_unchanged(item, live)),
                 Ok(after) => after,
                 Err(refusal) if self.is_immutable(item, &refusal).await? => {
-                    return self.plan_recreation(item, live, &refusal).await;
+                    return match self.plan_keeping_account(item, &live).await? {
+                        Some(plan) => Ok(plan),
+                        None => self.plan_recreation(item, live, &refusal).await,
+                    };
                 }
                 Err(refusal)
                     if refusal.lacks_dry_run() || self.awaits_own(item, &refusal, pending) =>
@@ -74,6 +78,40 @@ impl Engine<'_> {
             Some(write) => Plan::new(Step::Adopt(write), Some(live)),
             None => Plan::KEEP,
         }
+    }
+
+    /// A Pod's or a Job's account cannot be dropped. kubectl writes the rest, and so does this.
+    async fn plan_keeping_account(
+        &self,
+        item: &Item<'_>,
+        live: &Value,
+    ) -> Result<Option<Plan>, Failure> {
+        let pod = match item.id.group_kind() {
+            ("", "Pod") => "/spec",
+            ("batch", "Job") => "/spec/template/spec",
+            _ => return Ok(None),
+        };
+        let account = live.text(&format!("{pod}/serviceAccountName"));
+        let (mut merged, matters) = (self.merged(item, live), account != "default");
+        let spec = merged.pointer_mut(pod).filter(|spec| spec["serviceAccountName"].is_null());
+        let Some(spec) =
+            spec.filter(|_| !(account.is_empty() || (matters && self.settings.recreate)))
+        else {
+            return Ok(None);
+        };
+        ["serviceAccountName", "serviceAccount"]
+            .iter()
+            .for_each(|name| spec[name] = account.into());
+        let write = Write::merge(live, &merged);
+        let mut plan = match self.send(item, Some(live), &write, Mode::DryRun).await? {
+            Ok(after) if item.same(live, &after) => Plan::KEEP,
+            Ok(after) => self.settle_update(item, Step::Update(write), live.clone(), after)?,
+            Err(_) => return Ok(None),
+        };
+        let kept =
+            format!("it keeps the service account {account}, which only recreating it can drop.");
+        plan.warnings.extend(matters.then(|| item.warning(&kept)));
+        Ok(Some(plan))
     }
 
     /// The write that stands and what it would give, or `None` if there plainly is nothing to write.

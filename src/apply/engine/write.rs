@@ -104,6 +104,9 @@ impl Engine<'_> {
                 self.answer(item, live, request.query("dryRun", "All"), None).await
             }
             (Mode::Bookkeeping, _) => self.answer(item, live, request, None).await,
+            (_, None) if item.is_self_deleting_job() => {
+                self.answer(item, live, request.unrepeatable(), Some(Action::Created)).await
+            }
             (_, None) => self.answer(item, live, request, Some(Action::Created)).await,
             (_, Some(_)) => self.answer(item, live, request, Some(Action::Updated)).await,
         }
@@ -162,7 +165,7 @@ impl Engine<'_> {
             let [wanted, live] = objects.map(Value::clone);
             request = request.redacting(move |warning| redact(warning, &[&wanted, &live]));
         }
-        let earlier = write.map(|action| self.changes.doubt(&item.id, Some(action)));
+        let earlier = write.map(|action| self.changes.sending(&item.id, action));
         let response = self.client.send(&request.query("timeout", SERVER_TIMEOUT)).await?;
         let answer = if response.is_success() {
             Ok(self.object(item, &response)?)

@@ -92,7 +92,11 @@ def unique_id(node: Any) -> str:
 
 def place(task: Any) -> list[str]:
     """Names a task, alike for all of its hosts and in every batch."""
-    steps = [file_and_line(node) or unique_id(node) for node in tasks_leading_to(task)]
+    # In a JSON file a task has no line, and if it is included it has a new id in each batch.
+    steps = [
+        file_and_line(node) or str(as_written(node) or unique_id(node))
+        for node in tasks_leading_to(task)
+    ]
     return [unique_id(play_of(task)), *steps]
 
 

@@ -120,7 +120,9 @@ class Once:
             changed=self._wrote, ran_on=source.host, passed_over=self._passed_over(source)
         )
         if not is_proven:
-            why = me.obstacle.cause if me.obstacle else "its user may not read kube-system"
+            why = (
+                me.obstacle.cause if me.obstacle else "it could not read the Namespace kube-system"
+            )
             result["warnings"] = [
                 f"{me.host} cannot tell which cluster it belongs to ({why}), and took the result "
                 f"of {source.host}. If theirs are different clusters, the task has not run on "
