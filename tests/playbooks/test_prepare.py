@@ -1,0 +1,52 @@
+"""The playbook muster.cluster.prepare, on hosts that no installer has touched."""
+
+import json
+
+import pytest
+
+from lab import pki
+from lab.controller import Ansible
+from support import installed
+
+REPORT = "Report what is wrong"
+
+
+def prepare(ansible, hosts, groups, *flags, **options):
+    children = {group: {"hosts": dict.fromkeys(names)} for group, names in groups.items()}
+    described = {"hosts": {name: host.vars for name, host in hosts.items()}, "children": children}
+    (inventory := ansible.directory / "hosts.json").write_text(json.dumps({"all": described}))
+    argv = ["muster.cluster.prepare", f"-i{inventory}", *flags]
+    return ansible.run("ansible-playbook", *argv, **options)
+
+
+@pytest.mark.parametrize(
+    ("version", "groups"),
+    [
+        ("2.18", {"kube-master": ["Master_1"], "etcd": ["db_1"], "bastion": ["gate_1"]}),
+        ("newest", {"masters": ["Master_1"], "new_nodes": ["db_1"], "lb": ["gate_1"]}),
+    ],
+)
+def test_the_clusters_hosts_get_valid_names_once(host, tmp_path, version, groups):
+    ansible = Ansible(tmp_path, version)
+    hosts = {name: host(name) for name in ("Master_1", "db_1", "gate_1")}
+
+    def names():
+        return [machine.run("uname -n") for machine in hosts.values()]
+
+    assert prepare(ansible, hosts, groups, "--check").changed() == ["Master_1", "db_1"]
+    assert names() == list(hosts)
+    assert "WARNING]: Could not match" not in prepare(ansible, hosts, groups).output
+    assert names() == ["master-1", "db-1", "gate_1"]
+    assert prepare(ansible, hosts, groups).changed() == []
+
+
+def test_what_would_stop_the_installer_fails_its_host_alone(host, ansible):
+    hosts = {name: host(name) for name in ("m1", "w1", "w_2")}
+    ca = pki.authority(hosts["m1"].directory)
+    installed.pair(hosts["m1"], "/etc/kubernetes/pki/ca", ca)
+    installed.pair(hosts["m1"], "/etc/kubernetes/pki/apiserver", ca.issue("api", days=(-9, -1)))
+    groups = {"kube_control_plane": ["m1"], "kube_node": ["w1", "w_2"]}
+    run = prepare(ansible, hosts, groups, "-eprepare_rename=false", check=False)
+    assert [name for name, result in sorted(run.hosts.items()) if result["failed"]] == ["m1", "w_2"]
+    assert [finding["cause"] for finding in run.task(REPORT)["m1"]["msg"]] == ["tls_expired"]
+    assert (run.hosts["w_2"]["cause"], run.changed()) == ("hostname_invalid", [])
