@@ -9,7 +9,8 @@ import pytest
 
 from lab import CHECKOUT, cache, programs
 from lab.installation import Installation
-from lab.site import Site
+from lab.site import EXAMPLES, Site
+from release.dist import COLLECTION
 
 DIST = CHECKOUT / "dist"
 LIBRARIES = ["aarch64.so", "x86_64.so"]
@@ -45,6 +46,10 @@ def bring_up(installation, directory, machine):
         assert site.names() == ["vm-10-205-centos", "vm-10-206-centos", "master-3"]
         assert len(run.changed("Create the deployer's account")) == 1
         assert site.plane.get("rolebinding", "deployer", "platform")
+        inventories = [EXAMPLES / "hosts.ini", installation.ansible.inventory(site.hosts)]
+        flags = [f"--inventory={inventory}" for inventory in inventories]
+        prepared = installation.ansible.run("ansible-playbook", "muster.cluster.prepare", *flags)
+        assert set(prepared.task("Examine the host")) == set(site.hosts)
 
 
 def test_both_artefacts_carry_both_libraries(wheel, tarball):
@@ -53,6 +58,16 @@ def test_both_artefacts_carry_both_libraries(wheel, tarball):
             assert (
                 sorted(name.split("/")[-1] for name in names if name.endswith(".so")) == LIBRARIES
             )
+
+
+def test_both_artefacts_carry_the_playbooks_and_roles(wheel, tarball):
+    source = CHECKOUT / "python" / COLLECTION
+    files = [*source.glob("playbooks/**/*.*"), *source.glob("roles/**/*.*")]
+    wanted = {str(file.relative_to(source)) for file in files}
+    assert "playbooks/rolling.yml" in wanted
+    with zipfile.ZipFile(wheel) as zipped, tarfile.open(tarball) as tarred:
+        assert wanted <= {name.removeprefix(f"{COLLECTION}/") for name in zipped.namelist()}
+        assert wanted <= set(tarred.getnames())
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
@@ -96,4 +111,5 @@ def test_the_documentation_and_the_examples_pass_their_linters(tmp_path, tarball
         "--profile=production",
         f"--project-dir={tmp_path}",
     ]
-    check(*lint, *CHECKOUT.glob("examples/*.yml"), cwd=tmp_path, **env)
+    shipped = [collection / "playbooks", collection / "roles"]
+    check(*lint, *CHECKOUT.glob("examples/*.yml"), *shipped, cwd=tmp_path, **env)

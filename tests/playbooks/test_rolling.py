@@ -48,6 +48,12 @@ def kill_first_master(fleet):
     fleet.silent.add("m1")
 
 
+def asked(run):
+    """Each try of live_master, as the host that it was for and the master that was asked."""
+    tries = [event for event in run.events if event["task"].startswith("Ask the API server")]
+    return [(event["host"], event["task"].split()[-1]) for event in tries]
+
+
 def node_writes(fleet):
     return [write for write in fleet.plane.writes() if write["userAgent"].startswith("muster")]
 
@@ -109,6 +115,8 @@ def test_with_the_first_master_dead_the_workers_go_and_no_master_does(fleet, ans
     assert fleet.drained() == list(WORKERS)
     assert run.events[-1]["host"] == "m2"
     assert run.result["unreachable"]
+    # The batch chooses as one, before the drain and after the tasks.
+    assert asked(run)[:3] == [("Worker_1", "m1"), ("Worker_1", "m2"), ("Worker_1", "m2")]
 
 
 @pytest.mark.parametrize(
@@ -177,8 +185,7 @@ def test_a_worker_play_gets_a_live_master_and_tries_a_dead_one_once(fleet, newes
     fleet.plane.servers[1].kill()
     run = choose(newest, fleet.inventory(tmp_path, KUBESPRAY), serial=1)
     assert [run.hosts[name]["server"] for name in WORKERS] == [fleet.plane.urls[2]] * 2
-    asked = [event["task"][-2:] for event in run.events if event["task"].startswith("Ask the API")]
-    assert asked == ["m1", "m2", "m3", "m3"]
+    assert [master for _, master in asked(run)] == ["m1", "m2", "m3", "m3"]
 
 
 def test_with_no_live_master_each_one_is_named_with_its_fault(fleet, ansible, tmp_path):
