@@ -55,7 +55,7 @@ def asked(run):
 
 
 def node_writes(fleet):
-    return [write for write in fleet.plane.writes() if write["userAgent"].startswith("muster")]
+    return [write for write in fleet.plane.writes() if "muster" in write.get("userAgent", "")]
 
 
 def test_each_node_reboots_alone_and_drained_and_no_master_through_itself(fleet, ansible, tmp_path):
@@ -91,6 +91,16 @@ def test_a_failure_stops_the_run_and_the_next_goes_on_from_there(fleet, newest, 
     assert "WARNING" not in run.output
 
 
+@pytest.mark.parametrize(("serial", "done"), [(1, {}), (2, {"w2": 1})])
+def test_a_host_that_is_unreachable_stops_the_run_after_its_batch(
+    fleet, ansible, tmp_path, serial, done
+):
+    fleet.hosts["Worker_1"].close()
+    roll(ansible, fleet.inventory(tmp_path, KUBESPRAY), check=False, rolling_serial=serial)
+    assert (fleet.serviced(), fleet.drained(), fleet.cordoned()) == (done, list(done), [])
+    assert fleet.annotated() == list(done)
+
+
 def test_a_cordon_that_the_operator_sets_after_a_failure_is_theirs(fleet, ansible, tmp_path):
     inventory = fleet.inventory(tmp_path, KUBESPRAY)
     fleet.silent.add("w2")
@@ -115,6 +125,7 @@ def test_with_the_first_master_dead_the_workers_go_and_no_master_does(fleet, ans
     assert fleet.drained() == list(WORKERS)
     assert run.events[-1]["host"] == "m2"
     assert run.result["unreachable"]
+    assert fleet.annotated() == list(WORKERS)
     # The batch chooses as one, before the drain and after the tasks.
     assert asked(run)[:3] == [("Worker_1", "m1"), ("Worker_1", "m2"), ("Worker_1", "m2")]
 

@@ -34,6 +34,8 @@ def essence(objects, twin):
     found = json.loads(json.dumps(objects).replace(f"-{twin}", ""))
     for item in found:
         metadata = item["metadata"]
+        # kubectl puts a new taint first, and their order means nothing.
+        item.get("spec", {}).get("taints", []).sort(key=str)
         for key in ("uid", "resourceVersion", "managedFields"):
             metadata.pop(key, None)
         annotations = metadata.setdefault("annotations", {})

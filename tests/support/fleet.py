@@ -47,7 +47,10 @@ class Fleet(contextlib.ExitStack):
         self.api = Api(self.plane, server=2)
         account = {"metadata": {"name": "default"}}
         self.api("POST", "/api/v1/namespaces/default/serviceaccounts", account)
-        self.kubelets = {name: Kubelet(self.api, node) for name, node in NODES.items()}
+        self.kubelets = {
+            name: Kubelet(self.api, node, {"kubernetes.io/hostname": node})
+            for name, node in NODES.items()
+        }
         self.silent, self.reboots = set(), []
         self._ended = threading.Event()
         for name in NODES:

@@ -1,7 +1,7 @@
 ---
 - name: Require something to do
   ansible.builtin.assert:
-    that: rolling_tasks_path is file if rolling_tasks else rolling_reboot | bool
+    that: (rolling_tasks_path is file) if rolling_tasks else (rolling_reboot | bool)
     fail_msg: >-
       {{ 'rolling_tasks: there is no file ' ~ rolling_tasks_path ~ '.' if rolling_tasks else
          'Say what to do to each node, with -e rolling_tasks=FILE or -e rolling_reboot=true.' }}
