@@ -8,6 +8,7 @@ import yaml
 
 from lab import CHECKOUT
 from lab.controller import Ansible
+from lab.process import free_port
 from support.fleet import KUBESPRAY, MASTERS, NODES, OPENSHIFT, WORKERS, Fleet
 
 SERVICE = """
@@ -149,6 +150,14 @@ def test_a_master_stays_while_the_control_plane_cannot_spare_it(
     assert (fleet.serviced(), fleet.cordoned(), fleet.drained()) == ({}, [], [])
 
 
+def test_an_etcd_that_no_file_names_can_be_required_too(fleet, newest, tmp_path):
+    member = f"http://127.0.0.1:{free_port()}"
+    variables = {"rolling_etcd": {"endpoints": [member]}, "rolling_timeout": 3}
+    run = roll(newest, fleet.inventory(tmp_path, KUBESPRAY), "-lm2", check=False, **variables)
+    assert [entry["server"] for entry in run.result["etcd"]] == [member]
+    assert (run.result["cause"], fleet.drained()) == ("tcp_refused", [])
+
+
 def test_check_mode_lists_the_pods_and_touches_nothing(fleet, newest, tmp_path):
     inventory, writes = fleet.inventory(tmp_path, KUBESPRAY), node_writes(fleet)
     run = roll(newest, inventory, "--check", "--limit=w2,m1", rolling_reboot=True)
@@ -161,7 +170,9 @@ def test_a_pod_that_may_not_be_removed_stops_the_run_until_it_may(fleet, ansible
     fleet.add_pod("w2", controlled=False)
     assert roll(ansible, inventory, "--limit=w2", check=False).result["cause"] == "drain_blocked"
     assert (fleet.serviced(), fleet.cordoned(), fleet.annotated()) == ({}, [], [])
-    roll(ansible, inventory, "--limit=w2", rolling_drain={"force": True})
+    server = {"server": fleet.plane.urls[2]}
+    run = roll(ansible, inventory, "-lw2", rolling_drain={"force": True}, muster_connection=server)
+    assert run.task("Drain the Node")["w2"]["server"] == fleet.plane.urls[2]
     assert (fleet.serviced(), fleet.drained()) == ({"w2": 1}, ["w2"])
 
 
