@@ -66,3 +66,14 @@ def test_a_request_that_a_webhook_holds_does_not_leave_the_operator_in_silence(
         run = ansible.module("muster.cluster.kube_apply", task)
     assert run.result["changed"]
     assert "s, requests are under way" in run.output
+
+
+def test_one_try_goes_on_for_as_long_as_the_server_answers(core, cluster, unique):
+    """A webhook holds each dry run and write for a second, and 16 go at a time."""
+    apply, objects = Applier(core, cluster), [kinds.config_map(f"c{n}") for n in range(80)]
+    for held in objects:
+        held["metadata"]["labels"] = {"test": unique}
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        port = mute.getsockname()[1]
+        apply(kinds.webhook(unique, port, timeoutSeconds=1, failurePolicy="Ignore"))
+        assert apply(*objects, timeout=0) == ["created"] * len(objects)

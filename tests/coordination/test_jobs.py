@@ -4,6 +4,7 @@ import concurrent.futures
 import json
 
 import pytest
+import yaml
 
 from lab import CHECKOUT
 from lab.process import wait_until
@@ -11,8 +12,18 @@ from lab.process import wait_until
 PLAY = CHECKOUT / "tests/cases/live/job-runs-once-per-master.yml"
 
 
-@pytest.mark.parametrize("batch", [3, 1], ids=["together", "serial"])
-def test_the_job_runs_once(ansible, cluster, namespace, tmp_path, batch):
+def with_tasks_in_json(directory):
+    """The play, with its tasks included from a file in which they have no line numbers."""
+    [play] = yaml.safe_load(PLAY.read_text())
+    (tasks := directory / "tasks.json").write_text(json.dumps(play["tasks"]))
+    return yaml.safe_dump([play | {"tasks": [{"include_tasks": str(tasks)}]}])
+
+
+@pytest.mark.parametrize(
+    ("batch", "in_json"), [(3, False), (1, False), (1, True)], ids=["together", "serial", "json"]
+)
+def test_the_job_runs_once(ansible, cluster, namespace, tmp_path, batch, in_json):
+    play = with_tasks_in_json(tmp_path) if in_json else PLAY
     config = cluster.config()
     config["contexts"][0]["context"]["namespace"] = namespace
     (kubeconfig := tmp_path / "kubeconfig").write_text(json.dumps(config))
@@ -29,7 +40,7 @@ def test_the_job_runs_once(ansible, cluster, namespace, tmp_path, batch):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         env = {"KUBECONFIG": str(kubeconfig)}
         running = pool.submit(
-            ansible.playbook, PLAY, ["m1", "m2", "m3"], f"-ebatch={batch}", env=env
+            ansible.playbook, play, ["m1", "m2", "m3"], f"-ebatch={batch}", env=env
         )
         wait_until(end_pods, "the play to end")
     assert len(running.result().changed()) == 1

@@ -6,6 +6,7 @@ import pytest
 
 from lab.process import wait_until
 from support import kinds
+from support.gateways import LOSE_THE_ANSWER, every, haproxy_gateway
 from support.slices import Slices
 
 POD = {"containers": [kinds.container()], "restartPolicy": "Never"}
@@ -80,3 +81,21 @@ def test_a_later_host_does_not_run_the_job_again(start, kubectl, end_job, phase,
     result = later.finish(read_only=True, peers=[first.reply["note"]])
     assert (result["changed"], result.get("cause")) == (False, cause)
     assert not kubectl("get", "jobs", "-oname")
+
+
+@pytest.mark.parametrize("state", ["present", "created"])
+def test_a_job_whose_creation_got_no_answer_runs_once(
+    start, cluster, namespace, end_job, tmp_path, state
+):
+    creation = "{ method PATCH POST } { path -m sub /jobs } !{ query -m sub dryRun }"
+    rules = every(1000, creation) + f"{LOSE_THE_ANSWER} if picked"
+    with haproxy_gateway(tmp_path, cluster, rules) as gateway:
+        options = {"kubeconfig": gateway.kubeconfig, "state": state, "wait": True}
+        task = start("kube_apply", definition=JOB, **options)
+        task.pause(locked=True)
+        end_job("Succeeded")
+        result = task.finish(locked=True)
+        assert 502 in [status for status, _, _ in gateway.requests()]
+    assert (result.get("cause"), result["objects"][0]["action"]) == (None, "created")
+    writes = [event for event in cluster.writes(namespace) if "/jobs" in event["requestURI"]]
+    assert [write["responseStatus"]["code"] for write in writes] == [201]
