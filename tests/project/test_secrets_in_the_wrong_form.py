@@ -62,12 +62,15 @@ def sound_call(module, cluster, namespace, directory):
         "kube_patch": {**named, "kind": "ConfigMap", "labels": {"a": "b"}},
         "kube_info": {"kind": "ConfigMap", "namespace": namespace},
         "kube_wait": {},
+        "oc_adm_manage_node": {"node": "a", "schedulable": False},
         "oc_adm_policy_group": {**grant, "group": "a"},
         "oc_adm_policy_user": {**grant, "user": "a"},
         "oc_clusterrole": {"name": "a"},
+        "oc_edit": {"kind": "namespace", "name": namespace, "content": {"metadata.labels.a": "b"}},
         "oc_label": {"kind": "namespace", "name": namespace, "state": "list"},
         "oc_obj": {**named, "kind": "configmap", "files": [str(manifest)]},
         "oc_project": {"name": "a"},
+        "oc_scale": {**named, "kind": "rc", "replicas": 1},
         "oc_service": {**named, "ports": [{"name": "web", "port": 80}]},
     }
     if module == "kube_hostname":

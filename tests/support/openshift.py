@@ -125,7 +125,7 @@ class Modules:
         cluster.kubectl("create", "namespace", namespace)
 
     def attempt(self, module, **options):
-        if module not in ("project", "clusterrole"):
+        if module not in ("project", "clusterrole", "adm_manage_node"):
             options.setdefault("namespace", self.namespace)
         return self.core(f"oc_{module}", kubeconfig=self.kubeconfig, **{"timeout": 30, **options})
 

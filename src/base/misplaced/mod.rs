@@ -32,10 +32,10 @@ impl Meant {
             "kubeconfig" | "ca_cert" | "client_cert" | "client_key" | "token" => Self::Content,
             "definition" | "rendered" | "cmd" | "argv" | "stdin" | "variables" => Self::Content,
             "content" | "contents" | "from_literal" | "labels" | "ports" | "rules" => Self::Content,
-            "annotations" | "patch" | "description" | "display_name" => Self::Content,
+            "annotations" | "patch" | "edits" | "description" | "display_name" => Self::Content,
             "src" | "template" | "filename" => Self::Manifests,
             "chdir" | "resolv_conf" | "pki_dirs" | "from_file" | "path" => Self::Path,
-            "files" | "rke" | "inventory" => Self::Path,
+            "files" | "file_name" | "rke" | "inventory" => Self::Path,
             "server" | "servers" | "endpoints" => Self::Url,
             _ => Self::Name,
         }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::base::object::remove;
 use crate::cluster::discovery::Resource;
 
-fn printed(mut object: Value) -> Value {
+/// `object` as `oc get` prints it.
+pub fn printed(mut object: Value) -> Value {
     remove(&mut object, "/metadata/managedFields");
     object
 }

@@ -74,14 +74,22 @@ impl Args {
     }
 
     pub fn flag(&mut self, name: &'static str) -> Result<bool, Failure> {
-        let flag = self.take(name, "true or false", |value| {
+        Ok(self.switch(name)?.unwrap_or(false))
+    }
+
+    /// As [`Self::flag`], where false is not the same as not given.
+    pub fn switch(&mut self, name: &'static str) -> Result<Option<bool>, Failure> {
+        self.take(name, "true or false", |value| {
             match as_text(&value).trim().to_lowercase().as_str() {
                 "true" | "t" | "yes" | "y" | "on" | "1" | "1.0" => Some(true),
                 "false" | "f" | "no" | "n" | "off" | "0" | "0.0" => Some(false),
                 _ => None,
             }
-        });
-        Ok(flag?.unwrap_or(false))
+        })
+    }
+
+    pub fn count(&mut self, name: &'static str) -> Result<Option<u32>, Failure> {
+        self.take(name, "a whole number, 0 or more", |value| as_text(&value).trim().parse().ok())
     }
 
     pub fn seconds(&mut self, name: &'static str) -> Result<Option<f64>, Failure> {

@@ -16,6 +16,7 @@ use super::objects::Wanted;
 use crate::apply::{ChangeSet, Progress};
 use crate::base::object::{Fields, Id};
 use crate::manifest::Manifest;
+use crate::node::Evictions;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -23,7 +24,8 @@ pub struct Checkpoint {
     /// What was made of the call's files.
     pub wanted: RefCell<Option<Rc<Wanted>>>,
     pub deletion: RefCell<Option<Deletion>>,
-    /// The jobs that are under way, by the digest of their manifests.
+    pub evictions: Evictions,
+    /// The jobs that are under way, by a name or by the digest of their manifests.
     jobs: RefCell<HashMap<String, Rc<Progress>>>,
 }
 

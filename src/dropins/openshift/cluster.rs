@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::Call;
 use super::checkpoint::{self, Checkpoint, Deletion};
-use crate::apply::{ChangeSet, Edit, Job, Lock, Operation, Settings, Verb};
+use crate::apply::{
+    ChangeSet, Edit, Job, Lock, Manager, Operation, Patch, PatchOptions, PatchType, Settings, Verb,
+};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
@@ -21,7 +23,9 @@ use crate::wait::objects::{Awaited, JobHistory};
 const DELETION: f64 = 60.0;
 /// Time to see that an object has gone at once, however long its deletion took.
 const LEAST_WAIT: Duration = Duration::from_secs(2);
-const FORCE: &str = "use oc_obj or oc_secret with force: true";
+const FORCE: &str = "use oc_obj, oc_edit or oc_secret with force: true";
+/// The name of the patch among a call's jobs. No call has two.
+const PATCH: &str = "patch";
 
 pub struct Cluster<'a> {
     pub client: &'a Client,
@@ -61,6 +65,11 @@ pub fn creating(revise: fn(&Value, &Value) -> Value) -> Verb {
 /// Changes by `revise` what exists, and creates nothing.
 pub fn changing(revise: fn(&Value, &Value) -> Value) -> Verb {
     Verb::Edit(Edit { revise, creates: false })
+}
+
+/// A patch that sets `fields`, and replaces a list whole.
+pub fn merge_patch(fields: Value) -> Result<Patch, Failure> {
+    PatchOptions { patch: fields, kind: Some(PatchType::Merge), ..Default::default() }.try_into()
 }
 
 impl Cluster<'_> {
@@ -113,6 +122,32 @@ impl Cluster<'_> {
         }
         self.checkpoint.finish(&name);
         Ok(())
+    }
+
+    pub async fn patch(&self, objects: &[Value], patch: Patch) -> Result<(), Stop> {
+        let operations = objects.iter().map(|live| Operation::named(Verb::Patch, &Id::of(live)));
+        let job = Job {
+            operations: &operations.collect::<Result<Vec<_>, _>>()?,
+            settings: &self.context.settings(Settings {
+                patch: Some(patch),
+                field_manager: Manager::patching(),
+                how_to_recreate: FORCE,
+                ..Settings::default()
+            }),
+            peers: &self.context.peers,
+            progress: &self.checkpoint.progress_of(PATCH),
+            changes: self.changes,
+        };
+        if !objects.is_empty() {
+            Box::pin(job.attempt(self.client, self.deadline)).await?;
+        }
+        self.checkpoint.finish(PATCH);
+        Ok(())
+    }
+
+    /// Forgets how far the patch has come.
+    pub fn abandon_patch(&self) {
+        self.checkpoint.finish(PATCH);
     }
 
     /// Deletes what `find` gives and, as `oc delete` does, waits until it has gone.

@@ -5,16 +5,20 @@ mod args;
 mod checkpoint;
 mod cluster;
 mod data;
+mod edit;
 mod grant;
 mod kinds;
 mod label;
 mod legacy;
+mod manage_node;
 mod obj;
 mod objects;
 mod pick;
 mod policy;
 mod project;
 mod revise;
+mod scale;
+mod yedit;
 
 use serde_json::{Value, json};
 
@@ -38,10 +42,15 @@ pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value
     let mut args = Args::new(name, args);
     let states: &[&str] = match name {
         "oc_adm_policy_user" | "oc_adm_policy_group" => &["present", "absent"],
+        "oc_edit" => &["present"],
+        "oc_scale" => &["present", "list"],
         "oc_label" => &["present", "absent", "list", "add"],
         _ => &["present", "absent", "list"],
     };
-    let state = args.choice("state", states)?.unwrap_or("present");
+    let state = match name {
+        "oc_adm_manage_node" => "present",
+        _ => args.choice("state", states)?.unwrap_or("present"),
+    };
     let connection = connection_of(&mut args)?;
     let timeout = Timeout::new(OPENSHIFT, args.seconds("timeout")?, repetition.unwrap_or_default());
     // It printed the command lines, and there are none.
@@ -52,13 +61,16 @@ pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value
     }
     let call = Call { state, has_empty_namespace, connection, timeout, context, checkpoint };
     match name {
+        "oc_adm_manage_node" => manage_node::run(args, &call).await,
         "oc_adm_policy_group" => policy::run(args, &call, "group").await,
         "oc_adm_policy_user" => policy::run(args, &call, "user").await,
         "oc_clusterrole" => kinds::cluster_role(args, &call).await,
         "oc_configmap" => data::config_map(args, &call).await,
+        "oc_edit" => edit::run(args, &call).await,
         "oc_label" => label::run(args, &call).await,
         "oc_obj" => obj::run(args, &call).await,
         "oc_project" => project::run(args, &call).await,
+        "oc_scale" => scale::run(args, &call).await,
         "oc_secret" => data::secret(args, &call).await,
         "oc_service" => kinds::service(args, &call).await,
         "oc_serviceaccount" => kinds::service_account(args, &call).await,

@@ -49,7 +49,7 @@ fn finish(reader: Reader) -> Result<Wanted, Failure> {
     Ok(Wanted { warnings: read.warnings, ..Wanted::new(read.manifests) })
 }
 
-fn from_file(first: &str, others: &[String]) -> Result<Wanted, Failure> {
+pub fn from_file(first: &str, others: &[String]) -> Result<Wanted, Failure> {
     let mut reader = Reader::default();
     reader.path(&paths::expand(first));
     let mut wanted = finish(reader)?;

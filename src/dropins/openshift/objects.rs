@@ -106,7 +106,7 @@ pub async fn run(
     .await
 }
 
-async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Value, Stop> {
+pub async fn write(cluster: &Cluster<'_>, pick: &Pick, wanted: &Wanted) -> Result<Value, Stop> {
     wanted.warnings.iter().for_each(|warning| cluster.changes.warn(warning));
     // A kind that the manifests bear out may yet arrive, and the engine waits for it.
     let is_borne_out =

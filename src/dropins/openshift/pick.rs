@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::answer;
 use super::cluster::Cluster;
 use super::legacy;
+use crate::apply::object_missing;
 use crate::base::failure::{Cause, Evidence, Failure};
+use crate::base::object::Id;
 use crate::base::retry::Stop;
 use crate::cluster::discovery::{Catalog, Resource};
 use crate::cluster::selector::{Scope, Selector};
@@ -87,6 +89,28 @@ impl Pick {
         selector.refuse_blanks()?;
         let selector = selector.or_in(cluster.client.target().default_namespace());
         selector.read(cluster.client, resources, |object| object).await
+    }
+
+    /// The one object that it names, which only in check mode may be missing.
+    pub async fn existing(&self, cluster: &Cluster<'_>) -> Result<Option<Value>, Failure> {
+        let mut found = self.find(cluster, &self.resources(cluster, true).await?).await?;
+        match found.as_slice() {
+            [] => {
+                let namespace = self.namespace.as_ref().map(|name| format!(" (namespace {name})"));
+                let (name, namespace) =
+                    (self.name.as_deref().unwrap_or_default(), namespace.unwrap_or_default());
+                let missing = object_missing(format!("The {} {name}{namespace}", self.kind));
+                cluster.lacks(missing.retry_briefly()).map(|()| None)
+            }
+            [one] if cluster.call.has_empty_namespace && Id::of(one).namespace.is_some() => {
+                let id = Id::of(one);
+                let msg =
+                    format!("namespace is given but empty, so {id} may not be the one meant.");
+                Err(Failure::arguments(msg))
+            }
+            [_] => Ok(found.pop()),
+            _ => Err(Failure::arguments("kind must be one kind.")),
+        }
     }
 
     /// The `module_results` for what was `found`.

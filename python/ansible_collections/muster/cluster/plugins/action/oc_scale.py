@@ -1,0 +1,7 @@
+"""The drop-in for openshift-ansible's oc_scale."""
+
+from ..plugin_utils.dropins.openshift import OpenShiftAction
+
+
+class ActionModule(OpenShiftAction):
+    module = "oc_scale"
