@@ -90,6 +90,14 @@ def test_masters_with_python_2_take_turns_at_the_roles_own_module(tmp_path):
     assert "m2 ran the role's own oc_serviceaccount" in run.output
 
 
+def test_musters_page_is_not_taken_for_the_roles_own_module(tmp_path):
+    master = {"m1": {"ansible_python_interpreter": str(programs.python("2.7"))}}
+    plays = [{**play("accounts", account="router")[0], "collections": ["muster.cluster"]}]
+    env = {**DROP_IN, "ACCOUNTS": str(tmp_path)}
+    run = Ansible(tmp_path / "ansible", "2.9").playbook(plays, master, env=env)
+    assert run.task("Create the account")["m1"]["ran"] == "the role's own module"
+
+
 def test_retries_and_loop_items_do_not_each_wait_out_the_timeout(cluster, tmp_path):
     dead = cluster.kubeconfig(f"https://127.0.0.1:{free_port()}")
     options = {"state": "list", "kind": "node", "kubeconfig": dead, "timeout": 12}
@@ -117,3 +125,35 @@ def test_the_edits_worth_making_next_run_under_2_9(cluster, host, tmp_path):
     tasks = [{"kube_wait": {"kubeconfig": ADMIN_KUBECONFIG}}, {"kube_hostname": None}]
     run = pinned(tmp_path).play(tasks, {"vm_1": master}, env=DROP_IN)
     assert run.result["node_name"] == master.run("uname -n").strip() == "vm-1"
+
+
+def test_the_masters_of_an_upgrade_cordon_edit_and_scale_once(cluster, namespace, tmp_path, unique):
+    pod = {
+        "metadata": {"labels": {"a": "b"}},
+        "spec": {"containers": [{"name": "a", "image": "a"}]},
+    }
+    objects = [
+        {"kind": "Node", "metadata": {"name": unique}},
+        {"kind": "ReplicationController", "metadata": {"name": "it"}, "spec": {"template": pod}},
+    ]
+    for made in objects:
+        cluster.kubectl("create", "-f-", "-n", namespace, stdin={"apiVersion": "v1", **made})
+    kubeconfig = {"kubeconfig": str(cluster.kubeconfig())}
+    it = {**kubeconfig, "kind": "rc", "name": "it", "namespace": namespace}
+    node = {**kubeconfig, "node": "{{ kubelet | lower }}", "schedulable": "{{ 'false' }}"}
+    content = {"spec.template.spec.containers[0].stdin": "{{ true | bool }}"}
+    tasks = {
+        "cordon": {"oc_adm_manage_node": node, "register": "it", "until": "it is succeeded"},
+        "edit": {"oc_edit": {**it, "content": content}},
+        "scale": {"oc_scale": {**it, "replicas": "{{ '0' }}"}},
+    }
+    named = [{"name": name, **task} for name, task in tasks.items()]
+    try:
+        run = pinned(tmp_path).play(named, MASTERS, f"-ekubelet={unique.upper()}", env=DROP_IN)
+        assert cluster.get("node", unique)["spec"]["unschedulable"]
+    finally:
+        cluster.kubectl("delete", "node", unique)
+    assert {name: len(run.changed(name)) for name in tasks} == dict.fromkeys(tasks, 1)
+    spec = cluster.get("rc", "it", namespace)["spec"]
+    [edited] = spec["template"]["spec"]["containers"]
+    assert (spec["replicas"], edited["stdin"]) == (0, True)

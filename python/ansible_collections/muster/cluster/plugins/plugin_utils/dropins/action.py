@@ -50,7 +50,8 @@ class DropInAction(WritingAction):
 
     def failed(self, failure: Failure, task_vars: dict[str, Any]) -> Result:
         """Hands the task to the role's own module, on a host that cannot load the core."""
-        if failure.result["cause"] != "host_unsupported" or not self._has_original():
+        original = self._original() if failure.result["cause"] == "host_unsupported" else None
+        if original is None:
             return failure.result
         arguments = {name: value for name, value in self._task.args.items() if name != "timeout"}
         background = bool(self._task.async_val) and not self._connection.has_native_async
@@ -60,7 +61,7 @@ class DropInAction(WritingAction):
         only_reads = arguments.get("state") in READING
         with closing(board), nullcontext() if only_reads else board.exclusive(DEFAULT_TIMEOUT):
             result: Result = self._execute_module(
-                module_name=self.module,
+                module_name=original,
                 module_args=arguments,
                 task_vars=task_vars,
                 wrap_async=background,
@@ -69,6 +70,11 @@ class DropInAction(WritingAction):
         result["warnings"] = [*result.get("warnings", []), warning + failure.result["msg"]]
         return result
 
-    def _has_original(self) -> bool:
-        found = private_api.find_module(self._task, self.module)
-        return found is not None and PLUGINS not in Path(found).resolve().parents
+    def _original(self) -> str | None:
+        """A name that leads to the role's own module, if there is one."""
+        # Under `collections: [muster.cluster]`, the short name leads to Muster's documentation.
+        for name in (self.module, f"ansible.legacy.{self.module}"):
+            found = private_api.find_module(self._task, name)
+            if found is not None and PLUGINS not in Path(found).resolve().parents:
+                return name
+        return None

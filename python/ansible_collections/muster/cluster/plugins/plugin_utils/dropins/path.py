@@ -9,6 +9,7 @@ import stat
 from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[3] / "library"
+COLLECTIONS = LIBRARY.parents[3]
 USAGE = """\
 Print the directory of Muster's drop-in modules. To turn them on, run this in the directory where
 you run Ansible: export ANSIBLE_ACTION_PLUGINS=$(muster-library). That variable replaces Ansible's
@@ -54,8 +55,14 @@ def _in_use() -> list[Path]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(prog="muster-library", description=USAGE).parse_args()
-    print(os.pathsep.join(dict.fromkeys(map(str, [LIBRARY, *_in_use()]))))
+    parser = argparse.ArgumentParser(prog="muster-library", description=USAGE)
+    parser.add_argument(
+        "--collections",
+        action="store_true",
+        help="print instead the collections path under which ansible-doc finds Muster's pages",
+    )
+    paths = [COLLECTIONS] if parser.parse_args().collections else [LIBRARY, *_in_use()]
+    print(os.pathsep.join(dict.fromkeys(map(str, paths))))
 
 
 if __name__ == "__main__":
