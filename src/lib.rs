@@ -59,6 +59,7 @@ async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, S
         "cluster_of" => tasks::cluster_of::run(args, dropins::connection).await,
         "kube_apply" => tasks::apply::run(args, context).await,
         "kube_create" => tasks::create::run(args, context).await,
+        "kube_csr" => tasks::csr::run(args, context).await,
         "kube_delete" => tasks::delete::run(args, context).await,
         "kube_doctor" => tasks::doctor::run(args, context).await,
         "kube_hostname" => tasks::hostname::run(args, context).await,

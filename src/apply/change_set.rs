@@ -21,6 +21,7 @@ pub enum Action {
     Recreated,
     Deleted,
     Evicted,
+    Approved,
     Unchanged,
 }
 

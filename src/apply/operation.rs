@@ -35,6 +35,8 @@ pub enum Verb {
     Patch,
     /// Have a pod leave its Node.
     Evict(Eviction),
+    /// Approve a certificate request, if it is still pending.
+    Approve,
     /// Change it by a rule. A rule is code, so its caller names it again after a pause.
     #[serde(skip)]
     Edit(Edit),
@@ -69,7 +71,7 @@ impl Verb {
     pub fn creates(self) -> bool {
         match self {
             Self::Apply | Self::Create => true,
-            Self::Delete | Self::Patch | Self::Evict(_) => false,
+            Self::Delete | Self::Patch | Self::Evict(_) | Self::Approve => false,
             Self::Edit(edit) => edit.creates,
         }
     }
@@ -83,6 +85,7 @@ impl Verb {
             Self::Patch => &["get", "patch"],
             Self::Evict(Eviction { by_deletion: true, .. }) => &["delete"],
             Self::Evict(_) => &["create"],
+            Self::Approve => &["update"],
         }
     }
 }

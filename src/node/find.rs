@@ -35,13 +35,10 @@ impl Which {
             (Some(_), Some(_)) => {
                 return Err(Failure::arguments("name does not go with label_selectors."));
             }
-            (Some(name), None) => match names::check(&name) {
-                Ok(()) | Err(Invalid::TooLong(_)) => selector.name = Some(name),
-                Err(why) => {
-                    let msg = format!("No Node can be named {name:?}, because {why}.");
-                    return Err(Failure::arguments(msg));
-                }
-            },
+            (Some(name), None) => {
+                check_name(&name)?;
+                selector.name = Some(name);
+            }
             (None, Some(labels)) => {
                 refuse_empty("label_selectors", &labels)?;
                 selector.labels = labels;
@@ -79,6 +76,16 @@ impl Which {
                 let found = Vec::from_iter(found?.into_iter().flatten());
                 Ok(if found.len() == 1 { found } else { nodes })
             }
+        }
+    }
+}
+
+/// Refuses a name that no Node can have.
+pub fn check_name(name: &str) -> Result<(), Failure> {
+    match names::check(name) {
+        Ok(()) | Err(Invalid::TooLong(_)) => Ok(()),
+        Err(why) => {
+            Err(Failure::arguments(format!("No Node can be named {name:?}, because {why}.")))
         }
     }
 }

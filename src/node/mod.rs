@@ -1,6 +1,7 @@
 //! Taking a Node in and out of service. `docs/nodes.md` has the rules.
 
 mod budget;
+pub mod csr;
 mod drain;
 mod edit;
 mod explain;
@@ -12,5 +13,5 @@ mod taint;
 
 pub use drain::{Drain, Evictions};
 pub use edit::{Edit, State};
-pub use find::Which;
+pub use find::{Which, check_name};
 pub use pods::Rules;

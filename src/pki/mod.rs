@@ -5,6 +5,7 @@ mod identity;
 mod key;
 mod material;
 mod pem;
+mod request;
 mod signature;
 mod signer;
 
@@ -12,4 +13,5 @@ pub use certificate::{Certificate, certificates, date, distinguished_name};
 pub use identity::Identity;
 pub use key::{certified_key, public_key};
 pub use material::Material;
+pub use request::{HostName, SigningRequest};
 pub use signature::{ALGORITHMS, provider};

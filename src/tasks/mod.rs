@@ -6,6 +6,7 @@ pub mod cluster_of;
 mod context;
 pub mod controller;
 pub mod create;
+pub mod csr;
 pub mod delete;
 pub mod doctor;
 pub mod hostname;

@@ -56,6 +56,7 @@ def sound_call(module, cluster, namespace, directory):
         "kube": {"filename": [str(manifest)], "namespace": namespace},
         "kube_apply": {"src": str(manifest), "namespace": namespace},
         "kube_create": {"cmd": f"{programs.kubectl()} create cm a", "namespace": namespace},
+        "kube_csr": {"nodes": ["a"]},
         "kube_delete": {**named, "kind": "ConfigMap"},
         "kube_doctor": {},
         "kube_node": {"name": "a"},

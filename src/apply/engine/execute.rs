@@ -46,7 +46,8 @@ impl Engine<'_> {
         after: Option<&Value>,
     ) -> Change {
         let is_shown = self.settings.diff && action != Action::Unchanged;
-        let with_status = item.patch.is_some_and(|patch| patch.names("/status"));
+        let with_status =
+            action == Action::Approved || item.patch.is_some_and(|patch| patch.names("/status"));
         let diff = is_shown.then(|| diff(&item.id, plan.live.as_ref(), after, with_status));
         Change { action, removed: plan.removed.clone(), diff }
     }
@@ -119,10 +120,13 @@ impl Engine<'_> {
                 }
                 (answer, item.verb.rights()[0])
             }
+            (Step::Approve, Some(live)) => (self.approve(item, live, false).await?, "update"),
             _ => return Ok(false),
         };
         match (answer, action) {
-            (Ok(_), Action::Evicted) => self.record(item, &plan, self.expected(item, &plan)),
+            (Ok(_), Action::Evicted | Action::Approved) => {
+                self.record(item, &plan, self.expected(item, &plan))
+            }
             (Ok(_), Action::Deleted | Action::Recreated) => {
                 self.record(item, &plan, self.change(item, &plan, Action::Deleted, None))
             }

@@ -76,7 +76,9 @@ impl Item<'_> {
     /// A warning, if the manifest has a `status` that means something and is not written.
     pub fn dropped_status(&self, live: Option<&Value>) -> Option<String> {
         let advice = match self.id.group_kind() {
-            ("certificates.k8s.io", _) => "Approve a request with kubectl certificate approve.",
+            ("certificates.k8s.io", _) => {
+                "Approve a request with kube_csr or kubectl certificate approve."
+            }
             _ => "Take it out of the manifest.",
         };
         let warning = || {
@@ -108,6 +110,7 @@ impl Item<'_> {
     pub fn subresource(&self) -> Option<&str> {
         match self.verb {
             Verb::Evict(Eviction { by_deletion: false, .. }) => Some("eviction"),
+            Verb::Approve => Some("approval"),
             _ => self.patch?.subresource.as_deref(),
         }
     }

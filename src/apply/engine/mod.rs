@@ -2,6 +2,7 @@
 //!
 //! A try can be dropped at any await. The next one finds in [`Progress`] where to go on.
 
+mod approval;
 mod bundle;
 mod check;
 mod deletion;

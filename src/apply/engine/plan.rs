@@ -27,6 +27,7 @@ pub enum Step {
     Recreate,
     Delete,
     Evict(Eviction),
+    Approve,
     /// It can be checked only once something else is written, and is then planned again.
     Later,
 }
@@ -60,6 +61,7 @@ impl Plan {
             Step::Recreate => Action::Recreated,
             Step::Delete => Action::Deleted,
             Step::Evict(_) => Action::Evicted,
+            Step::Approve => Action::Approved,
         }
     }
 }
@@ -76,8 +78,10 @@ impl Engine<'_> {
     async fn plan_step(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
         let homeless =
             item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
-        if let Verb::Evict(eviction) = item.verb {
-            return self.plan_eviction(item, eviction, pending).await;
+        match item.verb {
+            Verb::Evict(eviction) => return self.plan_eviction(item, eviction, pending).await,
+            Verb::Approve => return self.plan_approval(item).await,
+            _ => {}
         }
         if item.verb.deletes() && !item.served {
             return self.plan_deletion_of_unknown(item).await;

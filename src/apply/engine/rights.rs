@@ -135,7 +135,8 @@ impl<'a> Engine<'a> {
         .retry_briefly()
     }
 
-    async fn lacking(&self, denied: Vec<Right>, not_held: Vec<Right>) -> Failure {
+    /// The failure for rights that the user may not use, and for those they may not hand on.
+    pub async fn lacking(&self, denied: Vec<Right>, not_held: Vec<Right>) -> Failure {
         let user = self.reviewer.user().await;
         let may_not = (!denied.is_empty()).then(|| format!("may not {}", describe(&denied)));
         let escalates = (!not_held.is_empty())

@@ -3,6 +3,7 @@ action_groups:
   kube:
     - kube_apply
     - kube_create
+    - kube_csr
     - kube_delete
     - kube_doctor
     - kube_info
@@ -12,6 +13,7 @@ action_groups:
     # The short names in library/. Ansible ignores them while that directory is not in use.
     - ansible.legacy.kube_apply
     - ansible.legacy.kube_create
+    - ansible.legacy.kube_csr
     - ansible.legacy.kube_delete
     - ansible.legacy.kube_doctor
     - ansible.legacy.kube_info
