@@ -183,9 +183,13 @@ def test_the_rights_that_a_failure_offers_are_enough(approve, machine, core, clu
     resources = ["certificatesigningrequests", "nodes"]
     rule = {"apiGroups": ["", "certificates.k8s.io"], "resources": resources}
     rbac = "rbac.authorization.k8s.io"
-    role = kinds.thing(f"{rbac}/v1", "ClusterRole", unique, rules=[rule | {"verbs": ["get", "list"]}])
+    role = kinds.thing(
+        f"{rbac}/v1", "ClusterRole", unique, rules=[rule | {"verbs": ["get", "list"]}]
+    )
     cluster.kubectl("create", "-f-", stdin=role)
-    cluster.kubectl("create", "clusterrolebinding", unique, "--clusterrole", unique, "--user", unique)
+    cluster.kubectl(
+        "create", "clusterrolebinding", unique, "--clusterrole", unique, "--user", unique
+    )
     asked, own = machine.ask("client", by=BOOTSTRAP), cluster.kubeconfig(user=unique)
     refused = approve(machine, kubeconfig=own)
     assert (refused["cause"], machine.conditions(asked)) == ("forbidden", [])
@@ -201,7 +205,11 @@ def test_in_a_play_each_host_gets_its_own_and_one_master_writes(ansible, cluster
     tasks = [
         {"name": "own", "muster.cluster.kube_csr": usual, "delegate_to": one.name},
         {"name": "shared", "muster.cluster.kube_csr": usual | {"nodes": [late.name]}},
-        {"name": "unset", "muster.cluster.kube_csr": usual | {"nodes": None}, "ignore_errors": True},
+        {
+            "name": "unset",
+            "muster.cluster.kube_csr": usual | {"nodes": None},
+            "ignore_errors": True,
+        },
     ]
     run = ansible.play(tasks, [one.name, two.name])
     assert {host: result["approved"] for host, result in run.task("own").items()} == {

@@ -52,16 +52,6 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
-    /// The name and Node of each request for `purpose` that this task has approved.
-    pub fn approved(&self, changes: &ChangeSet, purpose: Purpose) -> Vec<(String, String)> {
-        let passed = self.passed.borrow();
-        let entry = |name: String| {
-            let (node, _) = passed.get(&name).filter(|(_, own)| *own == purpose)?;
-            Some((name, node.clone()))
-        };
-        changes.ids(Action::Approved).into_iter().filter_map(|id| entry(id.name)).collect()
-    }
-
     /// Those that were refused at the last look.
     pub fn refused(&self) -> Vec<Refused> {
         self.refused.borrow().clone()
