@@ -66,6 +66,7 @@ async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, S
         "kube_info" => tasks::info::run(args, context).await,
         "kube_node" => tasks::node::run(args, context).await,
         "kube_patch" => tasks::patch::run(args, context).await,
+        "kube_token" => tasks::token::run(args, context).await,
         "kube_wait" => tasks::wait::run(args, context).await,
         "kube" => dropins::kubespray::run(args, context).await,
         _ if name.starts_with("oc_") => dropins::openshift::run(name, args, context).await,

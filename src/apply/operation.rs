@@ -124,7 +124,8 @@ impl Operation {
         Self::new(verb, Manifest { origin: Origin::default(), value })
     }
 
-    fn new(verb: Verb, manifest: Manifest) -> Result<Self, Failure> {
+    /// `verb` for `manifest`, unless that cannot be sent.
+    pub fn new(verb: Verb, manifest: Manifest) -> Result<Self, Failure> {
         let is_empty = |namespace: &Value| namespace.is_null() || namespace == "";
         let has_empty_namespace = manifest.value["metadata"].get("namespace").is_some_and(is_empty);
         Ok(Self { verb, desired: Desired::new(manifest, verb)?, has_empty_namespace, uid: None })

@@ -3,6 +3,7 @@
 pub mod discovery;
 pub mod etcd;
 mod health;
+mod info;
 mod peer;
 mod query;
 mod reflector;
@@ -12,6 +13,7 @@ mod session;
 mod stage_log;
 pub mod watch;
 
+pub use info::ClusterInfo;
 pub use peer::{Peer, names_a_cluster};
 pub use reflector::Reflector;
 pub use session::Session;

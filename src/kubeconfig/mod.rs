@@ -23,7 +23,7 @@ pub use environment::Environment;
 pub use exec::Cache as PluginCache;
 pub use locate::default_paths;
 pub use observed::Observed;
-pub use target::{Service, Target, parse_server};
+pub use target::{Service, Target, is_local, parse_server};
 
 /// The least and the most seconds that an exec plugin gets, whatever time the task has left.
 const PLUGIN_SECONDS: (f64, f64) = (2.5, 15.0);

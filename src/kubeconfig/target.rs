@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
-use url::{Position, Url};
+use url::{Host, Position, Url};
 
 use super::exec::Plugin;
 use super::file::{Cluster, Selection, User};
@@ -214,6 +214,18 @@ impl Target {
             ("kubeconfig".to_owned(), self.kubeconfig.clone().into()),
             ("context".to_owned(), self.context.clone().into()),
         ])
+    }
+}
+
+/// Whether `url` means another machine on each host.
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name.split('.').any(|label| label.starts_with("localhost")),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => {
+            address.to_canonical().is_loopback() || address.is_unspecified()
+        }
+        None => true,
     }
 }
 

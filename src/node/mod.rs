@@ -6,6 +6,7 @@ mod drain;
 mod edit;
 mod explain;
 mod find;
+pub mod join;
 mod liveness;
 mod pace;
 mod pods;

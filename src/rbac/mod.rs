@@ -4,6 +4,7 @@ mod grant;
 mod permission;
 mod review;
 mod right;
+pub mod token;
 mod user;
 
 pub use grant::grant;

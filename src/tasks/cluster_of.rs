@@ -8,7 +8,6 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
-use url::{Host, Url};
 
 use super::{extend, options};
 use crate::base::failure::{Failure, Stage};
@@ -16,7 +15,7 @@ use crate::base::retry::{Deadline, Stop};
 use crate::client::diagnosis::answer;
 use crate::client::{Client, Request};
 use crate::cluster::Session;
-use crate::kubeconfig::{Options, Target};
+use crate::kubeconfig::{Options, Target, is_local};
 
 const PRIORITY_LEVEL: &str = "x-kubernetes-pf-prioritylevel-uid";
 /// How long a ready server gets for each question.
@@ -121,18 +120,6 @@ fn endpoint(target: &Target) -> Option<String> {
     let is_verified = target.server.scheme() == "https" && !target.insecure;
     let is_direct = target.proxy.is_none() && target.server_name.is_none();
     (is_verified && is_direct && !is_local(&target.server)).then(|| target.address().to_owned())
-}
-
-/// Whether `url` means another machine on each host.
-fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name.split('.').any(|label| label.starts_with("localhost")),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => {
-            address.to_canonical().is_loopback() || address.is_unspecified()
-        }
-        None => true,
-    }
 }
 
 #[cfg(test)]

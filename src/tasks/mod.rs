@@ -16,6 +16,7 @@ pub mod node;
 pub mod patch;
 pub mod reply;
 mod targets;
+pub mod token;
 pub mod wait;
 pub mod writing;
 

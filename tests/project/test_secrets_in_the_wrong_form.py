@@ -62,6 +62,7 @@ def sound_call(module, cluster, namespace, directory):
         "kube_node": {"name": "a"},
         "kube_patch": {**named, "kind": "ConfigMap", "labels": {"a": "b"}},
         "kube_info": {"kind": "ConfigMap", "namespace": namespace},
+        "kube_token": {},
         "kube_wait": {},
         "oc_adm_manage_node": {"node": "a", "schedulable": False},
         "oc_adm_policy_group": {**grant, "group": "a"},

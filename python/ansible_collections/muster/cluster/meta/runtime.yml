@@ -9,6 +9,7 @@ action_groups:
     - kube_info
     - kube_node
     - kube_patch
+    - kube_token
     - kube_wait
     # The short names in library/. Ansible ignores them while that directory is not in use.
     - ansible.legacy.kube_apply
@@ -19,4 +20,5 @@ action_groups:
     - ansible.legacy.kube_info
     - ansible.legacy.kube_node
     - ansible.legacy.kube_patch
+    - ansible.legacy.kube_token
     - ansible.legacy.kube_wait
