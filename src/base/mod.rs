@@ -5,6 +5,7 @@ pub mod misplaced;
 pub mod object;
 pub mod paths;
 pub mod process;
+pub mod redact;
 pub mod retry;
 pub mod right;
 pub mod secret;

@@ -42,12 +42,15 @@ fn of_api_server() -> Option<Options> {
     Some(from_flags(&Flags::of("kube-apiserver")?, names))
 }
 
-/// A member's peer certificate is a client's too, which its serving certificate need not be.
+/// A member's peer certificate is a client's too, which its serving certificate need not be. But
+/// k3s and RKE2 give peers a CA of their own.
 fn of_member() -> Option<Options> {
     let flags = Flags::of("etcd")?;
-    let names = match flags.get("peer-cert-file") {
-        "" => ["advertise-client-urls", "trusted-ca-file", "cert-file", "key-file"],
-        _ => ["advertise-client-urls", "trusted-ca-file", "peer-cert-file", "peer-key-file"],
+    let shares_ca = ["", flags.get("trusted-ca-file")].contains(&flags.get("peer-trusted-ca-file"));
+    let names = if shares_ca && !flags.get("peer-cert-file").is_empty() {
+        ["advertise-client-urls", "trusted-ca-file", "peer-cert-file", "peer-key-file"]
+    } else {
+        ["advertise-client-urls", "trusted-ca-file", "cert-file", "key-file"]
     };
     Some(from_flags(&flags, names))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure};
 
 /// How much a finding matters, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -22,12 +22,14 @@ pub enum Severity {
 #[serde(rename_all = "snake_case")]
 pub enum Area {
     Hostname,
+    Kubelet,
     Clock,
     Pki,
     Dns,
     Proxy,
     Etcd,
     Api,
+    Node,
 }
 
 impl fmt::Display for Area {
@@ -49,6 +51,7 @@ pub struct Finding {
 }
 
 /// What came of examining one area.
+#[derive(Clone)]
 pub struct Section {
     pub area: Area,
     pub findings: Vec<Finding>,
@@ -64,6 +67,15 @@ impl Section {
 
     pub fn skipped(area: Area, why: &str) -> Self {
         Self { was_skipped: true, ..Self::new(area, why) }
+    }
+
+    /// Says that the doctor gave up on `what`, which proves nothing against it.
+    #[must_use]
+    pub fn unfinished(self, what: &str) -> Self {
+        let msg =
+            format!("Not finished: the doctor's own time ran out while it waited for {what}.");
+        let fix = "Run it again when the host is less busy. For the API and etcd, kube_wait allows more time.";
+        self.with(Severity::Warning, [Failure::new(Cause::NotFinished, msg, fix)])
     }
 
     #[must_use]

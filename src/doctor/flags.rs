@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::layout::{self, CONTAINERS, ETCD_ENVIRONMENTS, POD_MANIFESTS};
+use super::layout::{self, ETCD_CONFIGS, ETCD_ENVIRONMENTS, POD_MANIFESTS};
 use crate::base::object::Fields;
 use crate::yaml;
 
@@ -19,16 +17,19 @@ impl Flags {
         let pod = |directory: &str| {
             Self::in_pod(&layout::read(Path::new(directory).join(format!("{program}.yaml")))?)
         };
-        let container = |directory: &Path| {
-            Self::in_container(&layout::read(directory.join("config.v2.json"))?, program)
-        };
-        let service = |file: &str| layout::read(file).filter(|_| program == "etcd");
-        (POD_MANIFESTS.into_iter().find_map(pod))
-            .or_else(|| layout::entries(CONTAINERS).iter().find_map(|entry| container(entry)))
-            .or_else(|| {
-                let file = ETCD_ENVIRONMENTS.into_iter().find_map(service)?;
-                Some(Self::in_environment(&String::from_utf8_lossy(&file)))
-            })
+        let container = || Some(Self::in_words(&layout::container(program)?.1.texts("/Args")));
+        let started = POD_MANIFESTS.into_iter().find_map(pod).or_else(container);
+        if program != "etcd" {
+            return started;
+        }
+        let config = |file: &str| Self::in_config(&layout::read(file)?);
+        let service =
+            |file| Some(Self::in_environment(&String::from_utf8_lossy(&layout::read(file)?)));
+        // etcd ignores its flags if it is given a file.
+        started
+            .map(|flags| config(flags.get("config-file")).unwrap_or(flags))
+            .or_else(|| ETCD_ENVIRONMENTS.into_iter().find_map(service))
+            .or_else(|| ETCD_CONFIGS.into_iter().find_map(config))
     }
 
     /// The value of the flag `name`, or an empty string.
@@ -42,10 +43,18 @@ impl Flags {
         Some(Self::in_words(&words.concat()))
     }
 
-    fn in_container(config: &[u8], name: &str) -> Option<Self> {
-        let config: Value = serde_json::from_slice(config).ok()?;
-        let is_it = config.text("/Name").trim_start_matches('/') == name;
-        is_it.then(|| Self::in_words(&config.texts("/Args")))
+    /// etcd's file has the flags' names, except that those for TLS are in two maps.
+    fn in_config(text: &[u8]) -> Option<Self> {
+        let config = yaml::documents(text).ok()?.into_iter().next()?.value;
+        let maps =
+            [("", ""), ("/client-transport-security", ""), ("/peer-transport-security", "peer-")];
+        let flags = maps.into_iter().flat_map(|(pointer, prefix)| {
+            let entries = config.pointer(pointer).and_then(|map| map.as_object()).into_iter();
+            entries.flatten().filter_map(move |(name, value)| {
+                Some((format!("{prefix}{name}"), value.as_str()?.to_owned()))
+            })
+        });
+        Some(Self(flags.collect()))
     }
 
     fn in_words(words: &[&str]) -> Self {
@@ -80,9 +89,8 @@ mod tests {
         let pod =
             "spec:\n  containers:\n  - command: [etcd, --cert-file, /a b]\n    args: [--name=e=1]";
         assert_eq!(Flags::in_pod(pod.as_bytes()).unwrap(), expected);
-        let container = br#"{"Name": "/etcd", "Args": ["--cert-file=/a b", "--name=e=1"]}"#;
-        assert_eq!(Flags::in_container(container, "etcd").unwrap(), expected);
-        assert_eq!(Flags::in_container(container, "kube-apiserver"), None);
+        let config = "name: e=1\nclient-transport-security:\n  cert-file: /a b\n";
+        assert_eq!(Flags::in_config(config.as_bytes()).unwrap(), expected);
         let service =
             "\u{feff}ETCD_NAME=e=1\r\n#ETCD_KEY_FILE=x\r\nexport ETCD_CERT_FILE=\"/a b\"\r\n";
         assert_eq!(Flags::in_environment(service), expected);

@@ -4,6 +4,10 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use crate::base::object::Fields;
+
 /// Certificates and keys.
 pub const PKI: [&str; 15] = [
     // kubeadm, and kubespray's etcd
@@ -39,13 +43,35 @@ pub const BORROWED_KUBECONFIGS: [&str; 7] = [
     "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
 ];
 
+/// What an installer writes when it starts a kubelet that has yet to get its credential.
+pub const KUBELET_SETUP: [&str; 4] = [
+    // kubeadm init and join
+    "/var/lib/kubelet/config.yaml",
+    "/etc/kubernetes/bootstrap-kubelet.conf",
+    // OpenShift 3, then 4
+    "/etc/origin/node/bootstrap.kubeconfig",
+    "/etc/kubernetes/kubeconfig",
+];
+/// Where the service `{}` may be defined.
+pub const SERVICE_FILES: [&str; 5] = [
+    "/etc/systemd/system/{}.service",
+    "/usr/local/lib/systemd/system/{}.service",
+    "/usr/lib/systemd/system/{}.service",
+    "/lib/systemd/system/{}.service",
+    "/etc/init.d/{}",
+];
+pub const RKE2_KUBELET_LOG: &str = "/var/lib/rancher/rke2/agent/logs/kubelet.log";
+
 /// Static pods.
 pub const POD_MANIFESTS: [&str; 2] =
     ["/etc/kubernetes/manifests", "/var/lib/rancher/rke2/agent/pod-manifests"];
 /// RKE runs the control plane as plain containers, whose settings outlast a crash.
-pub const CONTAINERS: &str = "/var/lib/docker/containers";
+const CONTAINERS: &str = "/var/lib/docker/containers";
 /// The settings of an etcd that is a service: kubespray's, then OpenShift's.
 pub const ETCD_ENVIRONMENTS: [&str; 2] = ["/etc/etcd.env", "/etc/etcd/etcd.conf"];
+/// The settings that k3s and RKE2 write for their etcd.
+pub const ETCD_CONFIGS: [&str; 2] =
+    ["/var/lib/rancher/k3s/server/db/etcd/config", "/var/lib/rancher/rke2/server/db/etcd/config"];
 /// OpenShift 3 has this in place of the API server's flags.
 pub const MASTER_CONFIG: &str = "/etc/origin/master/master-config.yaml";
 
@@ -61,6 +87,15 @@ pub fn entries(directory: impl AsRef<Path>) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// The directory and the settings of Docker's container `name`.
+pub fn container(name: &str) -> Option<(PathBuf, Value)> {
+    entries(CONTAINERS).into_iter().find_map(|directory| {
+        let config: Value =
+            serde_json::from_slice(&read(directory.join("config.v2.json"))?).ok()?;
+        (config.text("/Name").trim_start_matches('/') == name).then_some((directory, config))
+    })
 }
 
 /// Whether `path` may be there, but is not for this user to read.

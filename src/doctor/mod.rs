@@ -6,17 +6,21 @@ mod etcd;
 mod extensions;
 mod finding;
 mod flags;
+mod kubelet;
 mod layout;
 mod names;
+mod node;
 mod pki;
 mod report;
 
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
 use crate::base::failure::{Cause, Failure};
+use crate::base::retry::Deadline;
 use crate::cluster::names_a_cluster;
 use crate::host::hostname;
 use crate::kubeconfig::{Options, Target};
@@ -50,8 +54,7 @@ pub async fn examine(
     request: &Request,
     connection: &Options,
 ) -> Result<(Report, Option<Target>), Failure> {
-    let deadline = Instant::now() + LIMIT;
-    let within = async |area, section| bounded(deadline, area, section).await;
+    let end = Instant::now() + LIMIT;
     let resolver = names::resolver(&request.resolv_conf)?;
     let members = etcd::Members::of(request.etcd.as_ref())?;
     let directories = pki::directories(&request.pki_dirs)?;
@@ -64,36 +67,44 @@ pub async fn examine(
         api::Way::find(connection, has_other_work).await
     };
     let target = way.as_ref().ok().map(|way| way.target.clone());
-    let api = async {
-        match way {
-            Ok(way) => way.examine().await,
-            Err(section) => section,
-        }
+    let survey = OnceCell::new();
+    let survey = async || survey.get_or_init(kubelet::Survey::take).await;
+    let stall = Deadline::start(TIMEOUT, None);
+    let cluster = async {
+        let (section, session) = match &way {
+            Ok(way) => way.reach(&stall, end).await,
+            Err(section) => (section.clone(), None),
+        };
+        let client = session.as_ref().and_then(|session| session.client());
+        let api = async {
+            match (&way, &session) {
+                (Ok(way), Some(session)) => way.examine(section, session, &stall, end).await,
+                _ => section,
+            }
+        };
+        let node = async { node::examine(survey().await, client).await };
+        tokio::join!(api, until(end, Area::Node, node))
     };
-    let (host, dns, etcd, api) = tokio::join!(
-        within(Area::Hostname, Box::pin(host()) as Pending),
-        within(Area::Dns, Box::pin(names::examine(&resolver, request, target.as_ref()))),
-        within(Area::Etcd, Box::pin(etcd::examine(members))),
-        within(Area::Api, Box::pin(api)),
+    let (host, kubelet, dns, etcd, (api, node)) = tokio::join!(
+        until(end, Area::Hostname, host()),
+        until(end, Area::Kubelet, async { survey().await.examine().await }),
+        until(end, Area::Dns, names::examine(&resolver, request, target.as_ref())),
+        until(end, Area::Etcd, etcd::examine(members)),
+        Box::pin(cluster),
     );
     let clock = clock::examine(skew, target.as_ref());
     let proxy = proxy(target.as_ref());
     let pki = pki::examine(&directories, target.as_ref());
-    Ok((Report::new(vec![host, clock, pki, dns, proxy, etcd, api]), target))
+    Ok((Report::new(vec![host, kubelet, clock, pki, dns, proxy, etcd, api, node]), target))
 }
 
-type Pending<'a> = std::pin::Pin<Box<dyn Future<Output = Section> + 'a>>;
-
-async fn bounded(deadline: Instant, area: Area, section: Pending<'_>) -> Section {
-    timeout_at(deadline, section).await.unwrap_or_else(|_| {
-        let msg = format!("The {area} checks did not finish in {} s.", LIMIT.as_secs());
-        let fix = "Run kube_wait, which allows more time and names the stage that is slow.";
-        Section::new(area, "").with(Severity::Error, [Failure::new(Cause::NotReady, msg, fix)])
-    })
+async fn until(end: Instant, area: Area, section: impl Future<Output = Section>) -> Section {
+    let unfinished = |_| Section::new(area, "").unfinished(&format!("the {area} checks"));
+    timeout_at(end, Box::pin(section)).await.unwrap_or_else(unfinished)
 }
 
 async fn host() -> Section {
-    let seen = format!("{} is valid, and no kubelet has an older name", hostname::running_name());
+    let seen = format!("{} is valid, and no kubelet has a wrong one", hostname::running_name());
     Section::new(Area::Hostname, seen).with(Severity::Error, hostname::findings().await)
 }
 

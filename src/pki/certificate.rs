@@ -71,6 +71,17 @@ impl Certificate {
         })
     }
 
+    /// Its names with their types, as openssl takes them: `DNS:kubernetes`, `IP:10.96.0.1`.
+    pub fn typed_names(&self) -> Vec<String> {
+        let Ok((_, own)) = X509Certificate::from_der(&self.der) else { return Vec::new() };
+        let typed = |name: &GeneralName<'_>| {
+            let kind = if matches!(name, GeneralName::IPAddress(_)) { "IP" } else { "DNS" };
+            Some(format!("{kind}:{}", host(name)?))
+        };
+        let alternative = own.subject_alternative_name().ok().flatten();
+        alternative.iter().flat_map(|all| &all.value.general_names).filter_map(typed).collect()
+    }
+
     /// Whether `ca` has the name that this certificate gives as its issuer.
     pub fn names_as_issuer(&self, ca: &Self) -> bool {
         self.compare(ca, |own, ca| own.issuer().as_raw() == ca.subject().as_raw())

@@ -52,7 +52,7 @@ async fn checked(result: &mut Value) -> Result<(), Failure> {
     if names::is_localhost(&name) {
         warn(result, format!("The hostname is {name}, which only one Node of a cluster can have."));
     }
-    report(&Kubelets::survey(&current).await.stale(&name))
+    Kubelets::survey(&current).await.faults(&name).into_iter().next().map_or(Ok(()), Err)
 }
 
 async fn present(options: &Options, context: &Context, result: &mut Value) -> Result<(), Failure> {
@@ -78,6 +78,9 @@ async fn present(options: &Options, context: &Context, result: &mut Value) -> Re
     result["kubelet_restarted"] = false.into();
     if let Some(told) = kubelets.told_name().filter(|told| stale.is_empty() && *told != name) {
         warn(result, format!("The kubelet is told to run as {told}, whatever the host's name."));
+    }
+    for Failure { msg, fix, .. } in kubelets.refused().iter().filter(|_| stale.is_empty()) {
+        warn(result, format!("{msg} {fix}"));
     }
     if stale.is_empty() || !options.restart_kubelet {
         return report(&stale);

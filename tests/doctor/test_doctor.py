@@ -12,6 +12,7 @@ from lab.process import free_port
 from support import installed
 from support.balancer import rewriting, round_robin
 from support.elsewhere import call
+from support.findings import about, found
 
 PKI = "/etc/kubernetes/pki"
 
@@ -32,11 +33,6 @@ def master(host, cluster, etcd):
         return made
 
     return of_kubeadm
-
-
-def found(result, severity="error", area=None):
-    findings = [f for f in result["findings"] if f["severity"] == severity]
-    return [(f["area"], f["cause"]) for f in findings if area in {None, f["area"]}]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +118,7 @@ def test_every_fault_of_a_pki_directory_is_found_in_one_run(master, cluster, etc
         ("apiserver-kubelet-client.crt", "error", "tls_unknown_ca"),
         ("front-proxy-client.crt", "warning", "tls_unknown_ca"),
         ("peer.crt", "error", "tls_not_yet_valid"),
-        ("soon.crt", "warning", "client_cert_expired"),
+        ("soon.crt", "warning", "cert_expiring"),
         ("server.crt", "error", "client_key_mismatch"),
         ("sa.pub", "error", "client_key_mismatch"),
         ("healthcheck-client.crt", "error", "tls_unknown_ca"),
@@ -136,10 +132,22 @@ def test_the_certificate_in_use_is_warned_of_once_wherever_it_is(host, cluster, 
     expiring = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-1, 9))
     machine.write(path, json.dumps(cluster.config(user=expiring)))
     result = call(machine, "kube_doctor")
-    assert (found(result), found(result, "warning", "pki")) == (
-        [],
-        [("pki", "client_cert_expired")],
-    )
+    assert (found(result), found(result, "warning", "pki")) == ([], [("pki", "cert_expiring")])
+
+
+def test_a_certificate_near_its_end_gets_one_finding_however_many_files_have_it(host, cluster):
+    machine = host("m1")
+    expiring = cluster.ca.issue("me", groups=["system:masters"], usages=["client"], days=(-335, 30))
+    installed.pair(machine, f"{PKI}/admin", expiring)
+    config = cluster.config(user=expiring)
+    machine.write("/etc/kubernetes/copy.conf", json.dumps(config))
+    files = {"client-certificate": f"{PKI}/admin.crt", "client-key": f"{PKI}/admin.key"}
+    config["users"][0]["user"] = files
+    machine.write("/etc/kubernetes/admin.conf", json.dumps(config))
+    [finding] = about(call(machine, "kube_doctor"), "pki")
+    assert (finding["severity"], finding["cause"]) == ("warning", "cert_expiring")
+    assert "expires in 30 days" in finding["msg"] and "copy.conf too" in finding["msg"]
+    assert "kubeadm certs renew" in finding["fix"] and "rke" not in finding["fix"]
 
 
 def test_a_reused_rke_host_has_certificates_from_the_earlier_kube_ca(host, cluster, etcd, tmp_path):
@@ -168,6 +176,15 @@ def test_when_everything_stalls_all_is_still_reported_in_ten_seconds(master, etc
         ("api", "tls_stalled"),
     ]
     assert took < 10
+
+
+@pytest.mark.parametrize("slow", ["/readyz", "/api/v1/namespaces"])
+def test_what_outlasts_the_doctors_time_is_not_finished_and_no_fault(host, cluster, tmp_path, slow):
+    rule = f"timeout tarpit 20s\n  http-request tarpit if {{ path_beg {slow} }}"
+    with rewriting(tmp_path, cluster, rule) as url:
+        result = call(host("m1"), "kube_doctor", kubeconfig=cluster.config(url))
+    assert (found(result), result.get("failed")) == ([], None)
+    assert ("api", "not_finished") in found(result, "warning")
 
 
 def test_a_bad_back_end_is_seen_through_the_balancer(master, cluster, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from lab import pki
 from lab.controller import Ansible
-from support import installed
+from support import installed, kubelets
 
 REPORT = "Report what is wrong"
 
@@ -30,6 +30,9 @@ def test_the_clusters_hosts_get_valid_names_once(host, tmp_path, version, groups
     ansible = Ansible(tmp_path, version)
     hosts = {name: host(name) for name in ("Master_1", "db_1", "gate_1")}
 
+    # kubeadm's kubelet crash-loops until the host joins.
+    kubelets.unit(hosts["db_1"], "kubelet", "activating/auto-restart", restarts=90)
+
     def names():
         return [machine.run("uname -n") for machine in hosts.values()]
 
@@ -45,6 +48,9 @@ def test_what_would_stop_the_installer_fails_its_host_alone(host, ansible):
     ca = pki.authority(hosts["m1"].directory)
     installed.pair(hosts["m1"], "/etc/kubernetes/pki/ca", ca)
     installed.pair(hosts["m1"], "/etc/kubernetes/pki/apiserver", ca.issue("api", days=(-9, -1)))
+    # An installer that stopped half way will start this kubelet again.
+    hosts["w1"].write("/var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\n")
+    kubelets.unit(hosts["w1"], "kubelet", "inactive/dead")
     groups = {"kube_control_plane": ["m1"], "kube_node": ["w1", "w_2"]}
     run = prepare(ansible, hosts, groups, "-eprepare_rename=false", check=False)
     assert [name for name, result in sorted(run.hosts.items()) if result["failed"]] == ["m1", "w_2"]

@@ -29,6 +29,7 @@ pub enum Cause {
     TlsNameMismatch,
     TlsExpired,
     TlsNotYetValid,
+    CertExpiring,
     // Client TLS
     ClientCertMissing,
     ClientCertUntrusted,
@@ -63,8 +64,10 @@ pub enum Cause {
     HostUnsupported,
     HostOutOfMemory,
     HostChangeFailed,
+    KubeletDown,
     ClockSkew,
     // Muster itself
+    NotFinished,
     InternalError,
 }
 

@@ -19,6 +19,8 @@ pub enum Evidence {
     CertificateNames(Vec<String>),
     /// A file on this host could not be read.
     Io(io::ErrorKind),
+    /// No answer came in the time that was allowed.
+    Silence,
     /// The server itself named the readiness checks that fail.
     FailingChecks,
     /// Every API that could have the kind answered, and none has it.

@@ -10,6 +10,10 @@ use crate::kubeconfig::Target;
 /// How etcd, and the API server on the way to it, say that an object is too big.
 const TOO_BIG: [&str; 3] = ["request is too large", "larger than max", "Request entity too large"];
 
+const UNBOUND_ADMIN: &str = "kubeadm's admin.conf has its rights from the ClusterRoleBinding \
+    kubeadm:cluster-admins, which kubeadm init makes late. Until then, or if it was deleted, use \
+    kubeconfig: /etc/kubernetes/super-admin.conf on the first master.";
+
 /// The failure that `response` stands for.
 pub fn explain(target: &Target, response: &Response) -> Failure {
     explain_message(target, response.code, &response.message())
@@ -54,13 +58,11 @@ pub fn explain_message(target: &Target, code: u16, message: &str) -> Failure {
 /// The user lacks a right.
 pub fn forbidden(target: &Target, msg: String) -> Failure {
     let fix = "Have an administrator grant that right with a Role or ClusterRole and a binding, or use credentials that have it.";
-    let failure = Failure::new(Cause::Forbidden, msg, fix);
-    // A grant made on one server takes a moment to reach the others.
     if credentials::awaits_binding(target) {
-        failure.retry_until_deadline()
-    } else {
-        failure.retry_briefly()
+        return Failure::new(Cause::Forbidden, msg, UNBOUND_ADMIN).retry_until_deadline();
     }
+    // A grant made on one server takes a moment to reach the others.
+    Failure::new(Cause::Forbidden, msg, fix).retry_briefly()
 }
 
 /// The API server cannot use its etcd.

@@ -9,7 +9,7 @@ use rustls::AlertDescription;
 use time::OffsetDateTime;
 
 use super::credentials;
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::kubeconfig::{Service, Target};
 
 /// `error` and everything beneath it.
@@ -95,6 +95,7 @@ pub fn no_answer(target: &Target, waited: Duration) -> Failure {
         },
     )
     .at(Stage::Ready)
+    .because(Evidence::Silence)
     .retry_until_deadline()
 }
 

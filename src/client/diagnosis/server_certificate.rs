@@ -1,5 +1,7 @@
 //! Why a server's certificate was refused.
 
+use std::net::IpAddr;
+
 use time::OffsetDateTime;
 
 use super::dates;
@@ -66,9 +68,9 @@ pub fn offering(target: &Target, mut failure: Failure, offer: Option<&Offer>) ->
         (Service::Other, true) => format!("Use {url}"),
         (Service::Other, false) => format!("Reach it as {name}, through DNS or /etc/hosts"),
     };
-    let asked = target.expected_name();
+    let wanted = wanted_name(target);
     failure.fix = format!(
-        "{cure} (a handshake with that name works). Or issue the certificate again with {asked} in it."
+        "{cure} (a handshake with that name works). Or issue the certificate again with {wanted} in it."
     );
     failure.with("working_name", name)
 }
@@ -110,6 +112,12 @@ fn outside_dates(
     Some(Failure::new(Cause::TlsExpired, msg, format!("{renew} If the clock is wrong, set it.")))
 }
 
+/// The subjectAltName that the server would need, as openssl spells it.
+fn wanted_name(target: &Target) -> String {
+    let asked = target.expected_name();
+    format!("{}:{asked}", if asked.parse::<IpAddr>().is_ok() { "IP" } else { "DNS" })
+}
+
 fn wrong_name(target: &Target, leaf: &Certificate) -> Failure {
     let asked = target.expected_name();
     let names = match leaf.names.as_slice() {
@@ -117,12 +125,21 @@ fn wrong_name(target: &Target, leaf: &Certificate) -> Failure {
             "It has only a common name ({:?}) and no subjectAltName, which kubectl needs too",
             leaf.subject
         ),
-        names => format!("It is valid for: {}", names.join(", ")),
+        _ => format!("It is valid for: {}", leaf.typed_names().join(", ")),
+    };
+    let wanted = wanted_name(target);
+    let why = if asked.parse::<IpAddr>().is_ok() && leaf.names.iter().any(|name| *name == asked) {
+        " An address that is written as a DNS name does not count."
+    } else {
+        ""
     };
     Failure::new(
         Cause::TlsNameMismatch,
-        format!("{} shows a certificate that is not valid for {asked}. {names}.", target.address()),
-        format!("Issue the certificate again with {asked} in its subjectAltName."),
+        format!(
+            "{} shows a certificate that is not valid for {asked}. {names}.{why}",
+            target.address()
+        ),
+        format!("Issue the certificate again with {wanted} in its subjectAltName."),
     )
     .with("names", &leaf.names)
     .because(Evidence::CertificateNames(leaf.names.clone()))

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::base::failure::{Cause, Failure, Stage};
+use super::grpc;
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::base::object::Fields;
 use crate::client::{Client, Request, Response};
 
@@ -22,12 +23,13 @@ enum Illness {
 pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> {
     let member = client.target().address();
     let reason = match client.send(&Request::get("health").probe(limit)).await {
+        Ok(response) if response.code == 415 => return by_grpc(client, limit, &response).await,
         Ok(response) => match verdict(&response) {
             Some(Ok(())) => return Ok("/health is true".to_owned()),
             Some(Err(reason)) => Some(reason),
             None => return Err(not_etcd(member, &response)),
         },
-        Err(silence) if silence.cause == Cause::NotReady => None,
+        Err(silence) if silence.evidence == Evidence::Silence => None,
         Err(mut failure) => {
             if failure.cause == Cause::ConnectionClosed && member.starts_with("http:") {
                 failure.fix += " If etcd serves TLS, write the endpoint with https://.";
@@ -37,7 +39,34 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
     };
     let request = Request::get("metrics").accept("text/plain").probe(METRICS_LIMIT);
     let metrics = client.send(&request).await.map(|response| response.body).unwrap_or_default();
-    let (name, msg, fix) = match illness(reason, &String::from_utf8_lossy(&metrics)) {
+    Err(failure(member, illness(reason, &String::from_utf8_lossy(&metrics)), limit))
+}
+
+/// k3s and RKE2 leave the client port to gRPC, which gave `refusal`. Their HTTP is on loopback alone.
+async fn by_grpc(client: &Client, limit: Duration, refusal: &Response) -> Result<String, Failure> {
+    let member = client.target().address();
+    let examine = async {
+        let status = grpc::status(client, limit).await?.ok_or_else(|| not_etcd(member, refusal))?;
+        Ok::<_, Failure>(match status {
+            grpc::Status { has_leader: false, .. } => Some(Illness::NoQuorum),
+            grpc::Status { errors, .. } if !errors.is_empty() => {
+                Some(Illness::Unhealthy(errors.join(", ")))
+            }
+            _ => grpc::read(client, limit).await.map(|()| None)?,
+        })
+    };
+    match examine.await {
+        Ok(None) => Ok("it has a leader and no alarm, and answers a read".to_owned()),
+        Ok(Some(illness)) => Err(failure(member, illness, limit)),
+        Err(silence) if silence.evidence == Evidence::Silence => {
+            Err(failure(member, Illness::Stalled, limit))
+        }
+        Err(other) => Err(other),
+    }
+}
+
+fn failure(member: &str, illness: Illness, limit: Duration) -> Failure {
+    let (name, msg, fix) = match illness {
         Illness::NoQuorum => (
             "no_quorum",
             format!(
@@ -48,7 +77,7 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
         Illness::Stalled => (
             "stalled",
             format!(
-                "The etcd member {member} accepted the connection, and then stalled: no answer to /health in {:.0} s.",
+                "The etcd member {member} accepted the connection, and then stalled: no answer to a health check in {:.0} s.",
                 limit.as_secs_f64()
             ),
             "Check that the process is not frozen, and look in its log for a slow disk.",
@@ -59,10 +88,10 @@ pub async fn probe(client: &Client, limit: Duration) -> Result<String, Failure> 
             "Run `etcdctl alarm list`. For NOSPACE, compact, defragment and disarm the alarm. With no alarm, look in the log for a slow disk or lost peers.",
         ),
     };
-    Err(Failure::new(Cause::EtcdUnavailable, msg, fix)
+    Failure::new(Cause::EtcdUnavailable, msg, fix)
         .with("reason", name)
         .at(Stage::Ready)
-        .retry_until_deadline())
+        .retry_until_deadline()
 }
 
 /// What /health says, with any reason. None if this is not etcd's answer.

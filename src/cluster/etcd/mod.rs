@@ -1,5 +1,6 @@
 //! Asking etcd members directly, as an API server or a broker would.
 
+mod grpc;
 mod health;
 mod self_dial;
 

@@ -108,6 +108,11 @@ impl File {
         self.chain.first().is_some_and(is_ca)
     }
 
+    /// Whether the kubelet renews the certificate by itself.
+    pub fn is_rotated(&self) -> bool {
+        matches!(name(&self.path), "kubelet-client-current.pem" | "kubelet-server-current.pem")
+    }
+
     /// Whether nothing checks the certificate. The kubelet's own, which it signs itself and never
     /// renews, is such a one, and RKE's for service accounts is only a wrapper for a key.
     pub fn is_unchecked(&self) -> bool {

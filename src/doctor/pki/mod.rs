@@ -4,8 +4,9 @@ mod files;
 mod issuer;
 mod rules;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use time::OffsetDateTime;
 
 use super::finding::{Area, Section, Severity};
@@ -14,6 +15,9 @@ use crate::base::failure::{Cause, Failure};
 use crate::base::paths;
 use crate::client::diagnosis::credentials::own_certificate;
 use crate::kubeconfig::Target;
+use crate::pki::Certificate;
+use files::File;
+use rules::Fault;
 
 /// The directories `given`, or else those of the installers' that the host has, each once.
 pub fn directories(given: &[String]) -> Result<Vec<PathBuf>, Failure> {
@@ -39,20 +43,46 @@ pub fn directories(given: &[String]) -> Result<Vec<PathBuf>, Failure> {
 }
 
 pub fn examine(directories: &[PathBuf], target: Option<&Target>) -> Section {
-    let section = on_disk(directories);
+    let paths: Vec<PathBuf> = directories.iter().flat_map(layout::entries).collect();
+    let files: Vec<File> = paths.iter().filter_map(|path| File::read(path)).collect();
+    let section = on_disk(directories, &paths, &files);
     // The certificate in use may be kept anywhere. If it has expired, the API has said so.
-    let in_use = target.and_then(|target| {
-        let chain = own_certificate(target).into_iter().collect();
-        let file = files::File { path: target.source().into(), chain, ..Default::default() };
-        rules::dates(&file, OffsetDateTime::now_utc()).pop()
-    });
-    let expiring = in_use.filter(|(severity, _)| *severity == Severity::Warning);
-    section.with(Severity::Warning, expiring.map(|(_, failure)| failure))
+    let is_new = |own: &File| files.iter().all(|file| !same_start(&file.chain, &own.chain));
+    let in_use = target.and_then(in_use).filter(is_new);
+    let faults = dates(in_use.as_slice()).into_iter().map(|(_, failure)| failure);
+    section.with(Severity::Warning, faults.filter(|failure| failure.cause == Cause::CertExpiring))
 }
 
-fn on_disk(directories: &[PathBuf]) -> Section {
-    let paths: Vec<PathBuf> = directories.iter().flat_map(layout::entries).collect();
-    let files: Vec<files::File> = paths.iter().filter_map(|path| files::File::read(path)).collect();
+fn in_use(target: &Target) -> Option<File> {
+    let source = &target.credentials.identity.as_ref()?.certificate.source;
+    let path = if Path::new(source).is_file() { source.into() } else { target.source().into() };
+    Some(File { path, chain: vec![own_certificate(target)?], ..File::default() })
+}
+
+fn same_start(one: &[Certificate], other: &[Certificate]) -> bool {
+    one.first().map(|first| &first.der) == other.first().map(|first| &first.der)
+}
+
+/// One fault for each certificate that is outside its dates or nearly, however many files hold it.
+fn dates(files: &[File]) -> Vec<Fault> {
+    let now = OffsetDateTime::now_utc();
+    let in_file = |file| rules::dates(file, now).into_iter().map(move |found| (file, found));
+    let mut all = Vec::from_iter(files.iter().flat_map(in_file));
+    // The gravest speaks for the others, and a CA's own file for the chains that include it.
+    all.sort_by_key(|(file, (_, (severity, _)))| (*severity, !file.is_authority()));
+    let mut distinct: IndexMap<&[u8], Fault> = IndexMap::new();
+    for (file, (certificate, (severity, failure))) in all {
+        distinct
+            .entry(&certificate.der)
+            .and_modify(|(_, first)| {
+                first.msg += &format!(" It is in {} too.", file.path.display())
+            })
+            .or_insert((severity, failure.with("file", &file.path)));
+    }
+    distinct.into_values().collect()
+}
+
+fn on_disk(directories: &[PathBuf], paths: &[PathBuf], files: &[File]) -> Section {
     let of_interest = paths.iter().filter(|path| files::is_of_interest(path));
     let closed: Vec<_> =
         directories.iter().chain(of_interest).filter(|p| layout::is_closed(p)).collect();
@@ -63,9 +93,12 @@ fn on_disk(directories: &[PathBuf]) -> Section {
         );
     }
     let seen = format!("each file ({}) is in date, from its CA, and matches its key", files.len());
-    let (mut section, now) = (Section::new(Area::Pki, seen), OffsetDateTime::now_utc());
-    for file in &files {
-        let faults = rules::dates(file, now).into_iter().chain(issuer::fault(file, &files));
+    let mut section = Section::new(Area::Pki, seen);
+    for (severity, failure) in dates(files) {
+        section = section.with(severity, [failure]);
+    }
+    for file in files {
+        let faults = issuer::fault(file, files).into_iter();
         for (severity, failure) in faults.chain(rules::content(file)).chain(rules::key(file)) {
             section = section.with(severity, [failure.with("file", &file.path)]);
         }

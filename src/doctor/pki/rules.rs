@@ -12,49 +12,70 @@ const NOTICE: Duration = Duration::days(30);
 
 pub type Fault = (Severity, Failure);
 
-/// Certificates that have expired, soon will, or are not valid yet.
-pub fn dates(file: &File, now: OffsetDateTime) -> Vec<Fault> {
+/// Certificates that have expired, soon will, or are not valid yet, each with its fault.
+pub fn dates(file: &File, now: OffsetDateTime) -> Vec<(&Certificate, Fault)> {
     let is_superseded = |old: &Certificate| {
         file.chain.iter().any(|new| new.subject == old.subject && new.not_after > old.not_after)
     };
-    let judge = |(position, certificate): (usize, &Certificate)| {
+    let judge = |position: usize, certificate: &Certificate| {
         // A bundle may keep CAs that nothing depends on any more.
         let matters = position == 0 && !file.is_unchecked();
         let severity = if matters { Severity::Error } else { Severity::Warning };
         let subject = format!("{} ({:?})", file.path.display(), certificate.subject);
         let left = certificate.not_after - now;
-        let when = date(certificate.not_after);
+        let (when, fix) = (date(certificate.not_after), renewal(file, certificate));
         if now < certificate.not_before {
             Some((severity, not_yet_valid(&subject, certificate, now)))
         } else if left.is_negative() {
             let msg = format!("{subject} expired on {when}, {} ago.", span(left));
-            Some((severity, expiry(file, certificate, msg)))
+            let is_clients = !certificate.for_servers && !certificate.is_ca;
+            let cause = if is_clients { Cause::ClientCertExpired } else { Cause::TlsExpired };
+            Some((severity, Failure::new(cause, msg, fix)))
         } else {
             let msg = format!("{subject} expires in {}, on {when}.", span(left));
-            (left < NOTICE).then(|| (Severity::Warning, expiry(file, certificate, msg)))
+            let failure = Failure::new(Cause::CertExpiring, msg, fix);
+            (left <= notice(file, certificate)).then_some((Severity::Warning, failure))
         }
     };
-    let current = file.chain.iter().filter(|certificate| !is_superseded(certificate));
     // A certificate and its chain are renewed together, so one finding is enough for them.
-    let most = if file.is_authority() { usize::MAX } else { 1 };
-    current.enumerate().filter_map(judge).take(most).collect()
+    let most = match name(&file.path) {
+        // OpenShift 4 replaces the signers in this bundle itself, some of them every few weeks.
+        "kubelet-ca.crt" => 0,
+        _ if file.is_authority() => usize::MAX,
+        _ => 1,
+    };
+    let current = file.chain.iter().filter(|certificate| !is_superseded(certificate)).enumerate();
+    current.filter_map(|(position, it)| Some((it, judge(position, it)?))).take(most).collect()
 }
 
-fn expiry(file: &File, certificate: &Certificate, msg: String) -> Failure {
-    let fix = match name(&file.path) {
-        "kubelet.crt" => "Delete it and its key, and restart the kubelet, which makes new ones.",
-        "kubelet-client-current.pem" | "kubelet-server-current.pem" => {
-            "The kubelet renews it while it can reach the API server, so read its log. Once it has expired, join the node again."
-        }
-        _ if certificate.is_ca => {
-            "Renew the CA with its present key, and give it to every host and kubeconfig."
-        }
-        _ => {
-            "Renew it (kubeadm certs renew all, rke cert rotate, or OpenShift's redeploy-certificates.yml), and restart what uses it."
-        }
-    };
-    let is_clients = !certificate.for_servers && !certificate.is_ca;
-    Failure::new(if is_clients { Cause::ClientCertExpired } else { Cause::TlsExpired }, msg, fix)
+/// How long before its end a certificate is worth a warning.
+fn notice(file: &File, certificate: &Certificate) -> Duration {
+    // The kubelet renews by nine tenths of the lifetime, all of which is 30 days on OpenShift 4.
+    let tenth = (certificate.not_after - certificate.not_before) / 10_i32;
+    if file.is_rotated() { NOTICE.min(tenth) } else { NOTICE }
+}
+
+/// How this certificate is renewed, under the installer that put it where it is.
+fn renewal(file: &File, certificate: &Certificate) -> &'static str {
+    let is_in = |directories: &[&str]| directories.iter().any(|it| file.path.starts_with(it));
+    let name = name(&file.path);
+    if name == "kubelet.crt" {
+        "Delete it and its key, and restart the kubelet, which makes new ones."
+    } else if file.is_rotated() {
+        "The kubelet renews it while it can reach the API server, so read its log. Once it has expired, join the node again."
+    } else if certificate.is_ca {
+        "Renew the CA with its present key, and give it to every host and kubeconfig."
+    } else if is_in(&["/var/lib/rancher", "/etc/rancher"]) {
+        "Restart k3s or RKE2, which renews at its start the certificates that are near their end."
+    } else if is_in(&["/etc/origin"]) {
+        "Run openshift-ansible's redeploy-certificates.yml."
+    } else if is_in(&["/etc/kubernetes/ssl"]) && name.starts_with("kube") {
+        "Run `rke cert rotate`."
+    } else if is_in(&["/etc/kubernetes"]) && name != "kubelet.conf" {
+        "Run `kubeadm certs renew all` on this host, and restart the control plane's pods."
+    } else {
+        "Have its CA issue it again, and give the new one to whatever uses it."
+    }
 }
 
 /// A file that is named as a certificate and holds none, as a full disk leaves it.

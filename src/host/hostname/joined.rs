@@ -1,71 +1,45 @@
-//! Whether this host has joined a cluster, going by the credential that its kubelet was given.
+//! A Node cannot be renamed: its kubelet's credential is good for one name alone.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use crate::base::failure::{Cause, Failure};
+use crate::host::kubelet::Kubelet;
+use crate::host::names;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use x509_parser::pem::Pem;
-
-use crate::yaml;
-
-/// The kubelet's kubeconfig or certificate under kubeadm, kubespray, OpenShift, k3s, RKE2 and RKE.
-const PLACES: [&str; 9] = [
-    "/etc/kubernetes/kubelet.conf",
-    "/var/lib/kubelet/pki/kubelet-client-current.pem",
-    "/var/lib/kubelet/kubeconfig",
-    "/etc/kubernetes/node-kubeconfig.yaml",
-    "/etc/origin/node/node.kubeconfig",
-    "/etc/origin/node/certificates/kubelet-client-current.pem",
-    "/var/lib/rancher/k3s/agent/client-kubelet.crt",
-    "/var/lib/rancher/rke2/agent/client-kubelet.crt",
-    "/etc/kubernetes/ssl/kubecfg-kube-node.yaml",
-];
-const NODE_USER: &str = "system:node";
-
-/// A kubelet's credential.
-pub struct Credential {
-    pub file: PathBuf,
-    /// The Node that it is for. A token, RKE's shared certificate or a closed file does not say.
-    pub node: Option<String>,
-}
-
-/// The credential that says most, among the `kubeconfigs` of running kubelets and the usual files.
-pub fn credential(kubeconfigs: &[PathBuf]) -> Option<Credential> {
-    let files = kubeconfigs.iter().map(PathBuf::as_path).chain(PLACES.map(Path::new));
-    files.filter_map(read).min_by_key(|credential| credential.node.is_none())
-}
-
-fn read(file: &Path) -> Option<Credential> {
-    let user = match fs::read(file) {
-        Ok(content) => common_name(&content).or_else(|| kubeconfig_user(file, &content)),
-        Err(error) if error.kind() == ErrorKind::PermissionDenied && file.exists() => None,
-        Err(_) => return None,
+/// The failure of a `kubelet` that runs as `name`, if its credential is another Node's.
+pub fn refused(kubelet: &Kubelet, name: &str) -> Option<Failure> {
+    if kubelet.is_k3s() || kubelet.is_named_elsewhere() {
+        return None;
+    }
+    let credential = kubelet.credential()?;
+    let node = credential.node.filter(|node| node != name)?;
+    let msg = format!(
+        "The kubelet (pid {}) runs as {name}, but its credential ({}) is that of the Node {node}. \
+         The API server lets it neither register {name} nor report on it.",
+        kubelet.pid,
+        credential.file.display()
+    );
+    let fix = match kubelet.told_name() {
+        _ if names::check(&node).is_err() => {
+            "Let the installer issue the kubelet's credential again (kubeadm reset, then init or \
+             join)."
+                .to_owned()
+        }
+        Some(_) => {
+            format!("Set its --hostname-override to {node} and restart it. {}", rejoin(&node))
+        }
+        None => way_back(&node),
     };
-    // An installer lends a first master the administrator's certificate, which any name may use.
-    let node = match &user {
-        Some(user) => user.strip_prefix(NODE_USER)?.strip_prefix(':'),
-        None => None,
-    };
-    Some(Credential { file: file.to_owned(), node: node.map(String::from) })
+    Some(Failure::new(Cause::NodeJoined, msg, fix).with("kubelet_name", name).with("node", node))
 }
 
-fn kubeconfig_user(file: &Path, content: &[u8]) -> Option<String> {
-    let documents = yaml::documents(content).ok()?;
-    documents.first()?.value["users"].as_array()?.iter().find_map(|entry| {
-        let field = |name| entry["user"][name].as_str();
-        let embedded = || BASE64_STANDARD.decode(field("client-certificate-data")?).ok();
-        let beside = || fs::read(file.parent()?.join(field("client-certificate")?)).ok();
-        let label = entry["name"].as_str().filter(|name| name.starts_with(NODE_USER));
-        // OpenShift adds the cluster to the label, after a slash.
-        let label = label.and_then(|name| name.split('/').next()).map(String::from);
-        embedded().or_else(beside).and_then(|pem| common_name(&pem)).or(label)
-    })
+/// What to do about a host that was renamed after it had joined as `node`.
+pub fn way_back(node: &str) -> String {
+    format!(
+        "Give the host its name back, with muster.cluster.kube_hostname, name: {node} and \
+         restart_kubelet: true. {}",
+        rejoin(node)
+    )
 }
 
-fn common_name(pem: &[u8]) -> Option<String> {
-    let block =
-        Pem::iter_from_buffer(pem).map_while(Result::ok).find(|b| b.label == "CERTIFICATE")?;
-    let certificate = block.parse_x509().ok()?;
-    Some(certificate.subject().iter_common_name().next()?.as_str().ok()?.to_owned())
+fn rejoin(node: &str) -> String {
+    format!("Or drain and delete the Node {node}, reset this host and join it again.")
 }

@@ -4,18 +4,17 @@ mod cloud_init;
 mod files;
 mod hosts_file;
 mod joined;
-mod kubelet;
 mod lasting;
 mod rename;
 mod stale;
-mod system;
 
+pub use crate::host::system::{fqdn, is_local, running_name};
 pub use files::Edit;
 pub use rename::{Rename, lock};
 pub use stale::{Kubelets, Stale};
-pub use system::{fqdn, is_local, running_name};
 
 use crate::base::failure::{Cause, Failure};
+use crate::host::kubelet::rancher;
 use crate::host::names::{self, Form, NameRequest};
 
 /// What is wrong with this host's name, or with a kubelet's idea of it. Nothing is changed.
@@ -23,9 +22,9 @@ pub async fn findings() -> Vec<Failure> {
     let hostname = running_name();
     let kubelets = Kubelets::survey(&hostname).await;
     // A kubelet that is told its name never looks at the host's.
-    let invalid = check(&hostname).err().filter(|_| !kubelets.are_told_a_valid_name());
-    let stale = kubelets.stale(&names::as_kubelet_reads(&hostname));
-    invalid.into_iter().chain(stale.iter().map(Stale::failure)).collect()
+    let told = kubelets.told_name().map(String::from).or_else(rancher::node_name);
+    let invalid = check(&hostname).err().filter(|_| told.is_none_or(|told| check(&told).is_err()));
+    invalid.into_iter().chain(kubelets.faults(&names::as_kubelet_reads(&hostname))).collect()
 }
 
 /// The Node name that a kubelet would make of `hostname`, or why Kubernetes would reject it.

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::files::{self, Edit};
 use super::hosts_file::{Facts, HostsFile};
-use super::system::{self, Systemd, running_name};
-use super::{Kubelets, cloud_init, joined, lasting};
+use super::{Kubelets, cloud_init, lasting};
 use crate::base::failure::{Cause, Failure};
+use crate::host::kubelet::Credential;
+use crate::host::system::{self, Systemd, running_name};
 use crate::host::{names, resolver};
 
 const HOSTS: &str = "/etc/hosts";
@@ -69,11 +70,11 @@ impl Rename {
     /// Fails if the host holds the credential of a Node that it would no longer be.
     pub fn spare_joined(&self, kubelets: &Kubelets) -> Result<(), Failure> {
         let current = names::as_kubelet_reads(&self.from);
-        let Some(credential) = joined::credential(&kubelets.kubeconfigs()) else { return Ok(()) };
+        let Some(credential) = Credential::find(&kubelets.kubeconfigs()) else { return Ok(()) };
         let node = credential.node.as_deref().or(kubelets.told_name()).unwrap_or(&current);
         // A reboot would still undo a rename that somebody made of the running name alone.
         let lasts = self.lasting.iter().any(|name| names::as_kubelet_reads(name) == node);
-        if node == self.to || (current == self.to && !lasts) {
+        if node == self.to || kubelets.chose(node) || (current == self.to && !lasts) {
             return Ok(());
         }
         let (file, to) = (credential.file.display(), &self.to);

@@ -7,11 +7,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::kubelet::Kubelet;
-use super::system::{self, Systemd};
 use super::{joined, lasting};
 use crate::base::failure::{Cause, Failure};
+use crate::host::kubelet::{Credential, Kubelet};
 use crate::host::names::{self, as_kubelet_reads};
+use crate::host::system::{self, Systemd};
 
 /// What was known before a rename. /run is emptied at boot, as the processes are.
 const NOTES: &str = "/run/muster-kubelets.json";
@@ -43,12 +43,20 @@ impl Kubelets {
         let notes = fs::read(NOTES).ok().and_then(|text| serde_json::from_slice(&text).ok());
         let notes: Vec<Note> = notes.unwrap_or_default();
         let (mut found, hostname) = (Vec::new(), as_kubelet_reads(hostname));
-        for kubelet in Kubelet::running() {
+        for mut kubelet in Kubelet::running() {
             let is_about = |note: &&Note| (note.pid, note.ticks) == (kubelet.pid, kubelet.ticks);
             let at_start = match notes.iter().find(is_about) {
                 Some(note) => note.hostname.clone(),
                 None => hostname_at_start(&kubelet, &hostname).await,
             };
+            // The credential of k3s shows the name that it runs under, however it was given.
+            if kubelet.is_k3s()
+                && let Some(node) = kubelet.credential().and_then(|credential| credential.node)
+                && (kubelet.told_name().is_some() || at_start.as_ref() != Some(&node))
+                && !kubelet.is_named_elsewhere()
+            {
+                kubelet.tell(&node);
+            }
             found.push((kubelet, at_start));
         }
         Self(found)
@@ -94,13 +102,40 @@ impl Kubelets {
         self.0.iter().filter_map(judge).collect()
     }
 
-    /// The name that a kubelet's command line gives it.
+    /// Those that run under another name than their credential's.
+    pub fn refused(&self) -> Vec<Failure> {
+        let judge = |(kubelet, at_start): &(Kubelet, Option<String>)| {
+            let name = kubelet.told_name().map(as_kubelet_reads).or_else(|| at_start.clone())?;
+            joined::refused(kubelet, &name)
+        };
+        self.0.iter().filter_map(judge).collect()
+    }
+
+    /// What is wrong with their names on a host that is called `hostname`, and is to stay so.
+    pub fn faults(&self, hostname: &str) -> Vec<Failure> {
+        let advise = |stale: &Stale| {
+            let node = stale.kubelet.credential().and_then(|credential| credential.node);
+            match node.filter(|node| node != hostname && names::check(node).is_ok()) {
+                // A restart would cut it off from its Node.
+                Some(node) => Failure { fix: joined::way_back(&node), ..stale.failure() },
+                None => stale.failure(),
+            }
+        };
+        self.stale(hostname).iter().map(advise).chain(self.refused()).collect()
+    }
+
+    /// The name that a kubelet's settings give it.
     pub fn told_name(&self) -> Option<&str> {
         self.0.iter().find_map(|(kubelet, _)| kubelet.told_name())
     }
 
-    pub(super) fn are_told_a_valid_name(&self) -> bool {
-        self.told_name().is_some_and(|name| names::check(&as_kubelet_reads(name)).is_ok())
+    /// Whether one is told to be `node` by somebody's choice, which a rename leaves as it is.
+    pub(super) fn chose(&self, node: &str) -> bool {
+        self.0.iter().any(|(kubelet, at_start)| {
+            kubelet.told_name().map(as_kubelet_reads).as_deref() == Some(node)
+                && at_start.as_deref().is_some_and(|hostname| hostname != node)
+                && names::check(node).is_ok()
+        })
     }
 
     pub(super) fn kubeconfigs(&self) -> Vec<PathBuf> {
@@ -119,7 +154,7 @@ async fn hostname_at_start(kubelet: &Kubelet, hostname: &str) -> Option<String> 
         return Some(hostname.to_owned());
     }
     // The file may have been written again with the same name, which a Node's credential shows.
-    joined::credential(kubelet.kubeconfig().as_slice()).and_then(|credential| credential.node)
+    Credential::find(kubelet.kubeconfig().as_slice()).and_then(|credential| credential.node)
 }
 
 /// The hostname with which the journal stamped the kubelet's first words.
@@ -142,7 +177,7 @@ impl Stale {
         let restart = format!("restart the service {service}, or set restart_kubelet: true.");
         let (seen, fix) = match (&self.name, self.kubelet.told_name()) {
             (_, Some(told)) => (
-                format!("is told by its command line to run as {told}"),
+                format!("is told by its settings to run as {told}"),
                 format!("Change its --hostname-override (k3s: --node-name), then {restart}"),
             ),
             (Some(name), None) => (

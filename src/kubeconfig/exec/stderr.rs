@@ -2,26 +2,12 @@
 
 use std::cmp::Reverse;
 
-use regex_lite::Regex;
-
 use super::Settings;
 use crate::base::process::Output;
+use crate::base::redact::{self, HIDDEN};
 
-const HIDDEN: &str = "********";
 /// How much of the end is quoted.
 const QUOTED_CHARACTERS: usize = 600;
-/// Text that may be secret. What the group `label` matches is kept.
-const SUSPECT: [&str; 7] = [
-    r"(?s)-+ ?BEGIN.*?(END[^-\n]*-+|$)",
-    // A password may hold any sign, so everything up to the last @ goes.
-    r"(?<label>://)\S*@",
-    r"(?i)(?<label>(authorization|cookie)\W?\s*[:=]\s*).+",
-    // Nothing says where a password ends, unless it is quoted.
-    r#"(?i)(?<label>(pass(word|wd|phrase|code)?|pwd|secret)\w*\\?["']?\s*[:=]\s*)("(\\.|[^"\\\n])*"|.+)"#,
-    r#"(?i)(?<label>(token|key|credential|\bpin|\botp)\w*\\?["']?\s*[:=]\s*)("[^"\n]*"|'[^'\n]*'|\S+)"#,
-    r"(?i)(?<label>\b(bearer|basic) +|--[\w-]*(token|secret|password|key) +)\S+",
-    r"eyJ[\w.=-]+|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[\w+=~-]{32,}([./][\w+=-]+)*",
-];
 
 /// The end of the standard error on one line, without anything that may be a secret.
 pub fn quotable(settings: &Settings, output: &Output) -> String {
@@ -33,12 +19,7 @@ pub fn quotable(settings: &Settings, output: &Output) -> String {
     for secret in secrets.into_iter().filter(|secret| secret.len() >= 4) {
         text = text.replace(secret, HIDDEN);
     }
-    for pattern in SUSPECT {
-        let Ok(suspect) = Regex::new(pattern) else { return String::new() };
-        text = suspect.replace_all(&text, format!("${{label}}{HIDDEN}")).into_owned();
-    }
-    let words = text.split(|sign: char| sign.is_whitespace() || sign.is_control());
-    let text = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
+    let text = redact::one_line(&text);
     text.chars().skip(text.chars().count().saturating_sub(QUOTED_CHARACTERS)).collect()
 }
 

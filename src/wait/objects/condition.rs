@@ -70,6 +70,7 @@ pub fn find<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
     object.list("/status/conditions").iter().find(|it| it.text("/type").eq_ignore_ascii_case(name))
 }
 
+/// Whether the condition `name` holds.
 pub fn is_true(object: &Value, name: &str) -> bool {
     find(object, name).is_some_and(|condition| has_status(condition, "True"))
 }

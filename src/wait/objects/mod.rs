@@ -2,7 +2,7 @@
 
 mod awaited;
 mod claims;
-mod condition;
+pub mod condition;
 mod ended;
 pub mod explain;
 mod fresh;

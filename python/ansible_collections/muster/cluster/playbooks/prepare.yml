@@ -32,9 +32,9 @@
 
     - name: Report what is wrong
       vars:
-        # The installer has yet to bring up the API and etcd. In check mode the rename is pending.
+        # The installer has yet to bring these up. In check mode the rename is pending.
         prepare_pending: >-
-          {{ ['api', 'etcd']
+          {{ ['kubelet', 'etcd', 'api', 'node']
              + (['hostname'] if ansible_check_mode and prepare_naming is changed else []) }}
         prepare_findings: >-
           {{ prepare_examination.findings | rejectattr('area', 'in', prepare_pending) | list }}

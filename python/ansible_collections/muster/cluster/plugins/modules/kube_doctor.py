@@ -7,10 +7,12 @@ short_description: Find out why a Kubernetes cluster is not coming up
 version_added: 0.1.0
 description:
   - Examines the hostname and kubelet, the clock, the host's certificates and keys, DNS, the proxy,
-    etcd and every stage of the API, and reports all findings together, worst first.
+    etcd, every stage of the API and the host's own Node, and reports all findings together, worst
+    first.
   - It needs no options on a kubeadm, OpenShift, RKE, RKE2 or k3s host. Without an administrator's
     kubeconfig it borrows the kubelet's.
   - It only reads, tries everything once and returns within ten seconds, whatever O(timeout) is.
+    A check that needs longer gives the warning V(not_finished).
   - With O(etcd) and no connection option, no API server is asked.
 author: Muster maintainers (@muster)
 extends_documentation_fragment:
@@ -75,7 +77,7 @@ findings:
     area:
       description: The part of the examination that found it.
       type: str
-      choices: [hostname, clock, pki, dns, proxy, etcd, api]
+      choices: [hostname, kubelet, clock, pki, dns, proxy, etcd, api, node]
     cause:
       description: A stable name for it.
       type: str
@@ -93,6 +95,22 @@ findings:
     file:
       description: The certificate or kubeconfig.
       returned: in the area V(pki)
+      type: str
+    service:
+      description: The service that should run the kubelet.
+      returned: when an installed kubelet is down
+      type: str
+    log:
+      description: The line of its log that says why, with secrets hidden. Null if there is none.
+      returned: when an installed kubelet is down
+      type: str
+    node:
+      description: The name of the host's Node.
+      returned: in the area V(node), and for V(node_joined)
+      type: str
+    request:
+      description: The name of the pending CertificateSigningRequest.
+      returned: when the finding is about one
       type: str
 healthy:
   description: Whether no finding is an error.

@@ -14,10 +14,12 @@
 # Only the doctor finds a master's own API server behind a balancer, and etcd from its files.
 - name: Require healthy API servers and etcd members
   vars:
+    rolling_findings: >-
+      {{ rolling_examination.findings | selectattr('area', 'in', ['api', 'etcd']) | list }}
     rolling_is_healthy: >-
       {{ rolling_examination.server is defined
-         and rolling_examination.findings | selectattr('severity', 'eq', 'error')
-             | selectattr('area', 'in', ['api', 'etcd']) | list | length == 0 }}
+         and 'error' not in rolling_findings | map(attribute='severity')
+         and 'not_finished' not in rolling_findings | map(attribute='cause') }}
   muster.cluster.kube_doctor:
     fail: false
   module_defaults:

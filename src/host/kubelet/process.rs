@@ -4,10 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::system::{self, Systemd};
+use super::{Credential, rancher};
+use crate::host::system::{self, Systemd};
 
 /// The services that run a kubelet. One in any other, such as sshd's, is not theirs to restart.
-const SERVICES: [&str; 8] = [
+pub const SERVICES: [&str; 8] = [
     "kubelet",
     "k3s",
     "k3s-agent",
@@ -17,6 +18,7 @@ const SERVICES: [&str; 8] = [
     "atomic-openshift-node",
     "snap.microk8s.daemon-kubelite",
 ];
+const K3S_CREDENTIAL: &str = "/var/lib/rancher/k3s/agent/client-kubelet.crt";
 /// systemd gives a service 90 s to stop.
 const RESTART: Duration = Duration::from_secs(120);
 const EXIT: Duration = Duration::from_secs(5);
@@ -24,9 +26,11 @@ const EXIT: Duration = Duration::from_secs(5);
 /// A process that is, or contains, a kubelet.
 #[derive(Clone, Debug)]
 pub struct Kubelet {
+    /// Its process id.
     pub pid: u32,
     /// When it started, in clock ticks since boot. Unlike a pid, the pair is never used again.
     pub ticks: u64,
+    /// The service that runs it, or usually would.
     pub service: &'static str,
     words: Vec<String>,
 }
@@ -37,8 +41,8 @@ fn usual_service(program: &str, arguments: &[String]) -> Option<&'static str> {
     match (program.rsplit('/').next()?, &arguments[..]) {
         ("kubelet", _) | ("hyperkube", ["kubelet", ..]) => Some("kubelet"),
         ("openshift", ["start", "node", ..]) => Some("origin-node"),
-        ("k3s", ["server", rest @ ..]) if !rest.contains(&"--disable-agent") => Some("k3s"),
-        ("k3s", ["agent", ..]) => Some("k3s-agent"),
+        ("k3s" | "k3s-server", ["server", ..]) => Some("k3s"),
+        ("k3s" | "k3s-agent", ["agent", ..]) => Some("k3s-agent"),
         ("kubelite", _) => Some("snap.microk8s.daemon-kubelite"),
         _ => None,
     }
@@ -59,7 +63,7 @@ impl Kubelet {
         // k3s rewrites its command line as one string. A zombie has none.
         let line = read("cmdline");
         let words = line.split(['\0', ' ']).filter(|word| !word.is_empty());
-        let words: Vec<String> = words.map(String::from).collect();
+        let mut words: Vec<String> = words.map(String::from).collect();
         let (program, arguments) = words.split_first()?;
         let usual = usual_service(program, arguments)
             .or_else(|| usual_service(read("comm").trim(), arguments))?;
@@ -72,7 +76,16 @@ impl Kubelet {
             SERVICES.into_iter().find(|name| groups.contains(&format!("/{name}.service")));
         // The start time is field 22, counted past a name that may hold spaces.
         let ticks = read("stat").rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
-        Some(Self { pid, ticks, service: service.unwrap_or(usual), words })
+        let service = service.unwrap_or(usual);
+        if usual.starts_with("k3s") {
+            words = [rancher::k3s_flags(service), words].concat();
+        }
+        let kubelet = Self { pid, ticks, service, words };
+        (!kubelet.has_switch("--disable-agent")).then_some(kubelet)
+    }
+
+    fn has_switch(&self, switch: &str) -> bool {
+        self.words.iter().any(|word| matches!(word.strip_prefix(switch), Some("" | "=true")))
     }
 
     fn flag(&self, flag: &str) -> Option<&str> {
@@ -85,13 +98,46 @@ impl Kubelet {
         value.filter(|value| !value.is_empty())
     }
 
-    /// The name that its command line gives it in place of the host's.
+    /// The name that its settings give it in place of the host's.
     pub fn told_name(&self) -> Option<&str> {
         self.flag("--hostname-override").or_else(|| self.flag("--node-name"))
     }
 
+    /// Records a name that it was told in a way that cannot be read.
+    pub fn tell(&mut self, name: &str) {
+        self.words.push(format!("--node-name={name}"));
+    }
+
+    /// Whether it is k3s, which gets a credential for its name at each start.
+    pub fn is_k3s(&self) -> bool {
+        self.service.starts_with("k3s")
+    }
+
+    /// Whether its Node's name may be neither the host's nor one that it is told.
+    pub fn is_named_elsewhere(&self) -> bool {
+        // `openshift start node` has the name in node-config.yaml.
+        self.flag("--cloud-provider").is_some_and(|provider| provider != "external")
+            || self.has_switch("--with-node-id")
+            || self.words.windows(2).any(|pair| pair == ["start", "node"])
+    }
+
+    /// The kubeconfig that its command line names.
     pub fn kubeconfig(&self) -> Option<PathBuf> {
         self.flag("--kubeconfig").map(PathBuf::from)
+    }
+
+    /// The credential that it uses. Another installer may have left others.
+    pub fn credential(&self) -> Option<Credential> {
+        match self.kubeconfig() {
+            Some(kubeconfig) => Credential::read(&kubeconfig),
+            None if self.is_k3s() => Credential::read(K3S_CREDENTIAL.as_ref()),
+            None => Credential::find(&[]),
+        }
+    }
+
+    /// How long it has been running.
+    pub fn age(&self) -> Duration {
+        self.started().and_then(|started| started.elapsed().ok()).unwrap_or_default()
     }
 
     /// When it started, by the clock as it is set now.
@@ -148,7 +194,7 @@ mod tests {
             ("/usr/bin/hyperkube kubelet --v=2", Some("kubelet")),
             ("/usr/bin/openshift start node", Some("origin-node")),
             ("/usr/local/bin/k3s agent", Some("k3s-agent")),
-            ("k3s server --disable-agent", None),
+            ("k3s kubectl get nodes", None),
             ("hyperkube apiserver", None),
             ("journalctl -fu kubelet", None),
         ] {

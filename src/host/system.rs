@@ -63,6 +63,7 @@ pub enum Systemd {
 }
 
 impl Systemd {
+    /// Looks at process 1, and for systemd's socket.
     pub fn find() -> Self {
         let identity = |path: &str| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
         let shared = |part: &str| {
@@ -80,12 +81,21 @@ impl Systemd {
     }
 }
 
+/// sudo and sshd may leave the administrator's directories out of `PATH`.
+fn search_path() -> String {
+    let path = std::env::var("PATH").unwrap_or_default() + ":/usr/sbin:/usr/bin:/sbin:/bin";
+    path.trim_start_matches(':').to_owned()
+}
+
+/// Whether [`run`] would find `program`.
+pub fn has_program(program: &str) -> bool {
+    std::env::split_paths(&search_path()).any(|directory| directory.join(program).is_file())
+}
+
 /// Runs a program and gives its output, or a sentence on why it failed.
 pub async fn run(program: &str, arguments: &[&str], time: Duration) -> Result<String, String> {
     let mut command = process::command(program);
-    // sudo and sshd may leave the administrator's directories out.
-    let path = std::env::var("PATH").unwrap_or_default() + ":/usr/sbin:/usr/bin:/sbin:/bin";
-    command.args(arguments).env("PATH", path.trim_start_matches(':'));
+    command.args(arguments).env("PATH", search_path());
     let output = process::run(&mut command, Limits { time, output_mib: 64 }).await;
     let line = format!("`{program} {}`", arguments.join(" "));
     match output.outcome {
