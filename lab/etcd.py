@@ -1,13 +1,38 @@
 """A real etcd cluster on loopback."""
 
+import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Self
 
-from lab import pki, programs
+from lab import cache, pki, programs
 from lab.probe import answers
 from lab.process import Process, free_port
+
+DEBIAN_13 = (
+    "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+    " http://deb.debian.org/debian trixie main"
+)
+
+
+def etcd_3_5() -> Path:
+    """Debian 13's etcd, since conda-forge's ends at 3.4. It runs on Debian 12 too."""
+
+    def install(path: Path) -> None:
+        (path / "lists/partial").mkdir(parents=True)
+        (path / "sources.list").write_text(DEBIAN_13 + "\n")
+        apt = ["apt-get", "-qq", f"-oDir::State::Lists={path}/lists", f"-oDir::Cache={path}/lists"]
+        apt += [f"-oDir::Etc::SourceList={path}/sources.list", "-oDir::Etc::SourceParts=-"]
+        apt += ["-oDebug::NoLocking=true", "-oAPT::Sandbox::User=root"]
+        for verb in (["update"], ["download", "etcd-server"]):
+            subprocess.run([*apt, *verb], check=True, cwd=path, stdout=sys.stderr)
+        subprocess.run(["dpkg-deb", "--extract", *path.glob("*.deb"), path], check=True)
+        shutil.rmtree(path / "lists")
+
+    return cache.entry("debian-etcd", DEBIAN_13, install) / "usr/bin/etcd"
 
 
 class Etcd:

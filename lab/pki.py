@@ -118,10 +118,11 @@ def probe_context(client: Certificate | None) -> ssl.SSLContext:
 
 
 def _general_name(name: str) -> x509.GeneralName:
+    """`DNS:` makes a DNS name even of an address."""
     try:
         return x509.IPAddress(ipaddress.ip_address(name))
     except ValueError:
-        return x509.DNSName(name)
+        return x509.DNSName(name.removeprefix("DNS:"))
 
 
 def _key_usage(*, ca: bool) -> x509.KeyUsage:

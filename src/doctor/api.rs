@@ -39,7 +39,12 @@ impl Way {
         let resolve = async |options: Options| {
             Options { timeout: TIMEOUT, ..options }.resolve(SystemTime::now()).await
         };
-        let lacking = |severity, failure| Section::new(Area::Api, "").with(severity, [failure]);
+        let lacking = |severity, failure: Failure| match failure.evidence {
+            Evidence::Silence => {
+                Section::new(Area::Api, "").unfinished("the kubeconfig's exec plugin")
+            }
+            _ => Section::new(Area::Api, "").with(severity, [failure]),
+        };
         if names_a_cluster(connection) || kubeconfig::is_in_environment() {
             let target =
                 resolve(connection.clone()).await.map_err(|f| lacking(Severity::Error, f))?;

@@ -1,5 +1,7 @@
 //! One server, and how to trust it and be known to it.
 
+use std::net::Ipv6Addr;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use url::{Host, Position, Url};
@@ -241,13 +243,17 @@ fn with_scheme(cluster: &Cluster, user: &User, options: &Options) -> String {
     format!("{}{}", if plain { "http://" } else { "" }, cluster.server.trim())
 }
 
-/// Reads a server's URL, or a bare `host:port`. The error completes "The server ...".
+/// Reads a server's URL, a bare `host:port` or an address. The error completes "The server ...".
 pub fn parse_server(text: &str) -> Result<Url, String> {
     let text = text.trim();
     if let Some(form) = Form::in_name(text).filter(|form| *form != Form::Login) {
         return Err(format!("looks like {form}, not a URL"));
     }
-    let full = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
+    let (scheme, rest) = text.split_once("://").unwrap_or(("https", text));
+    let full = match rest.parse::<Ipv6Addr>() {
+        Ok(address) => format!("{scheme}://[{address}]"),
+        Err(_) => format!("{scheme}://{rest}"),
+    };
     let mut url = Url::parse(&full).map_err(|error| format!("is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(format!("has the scheme {}, not https or http", url.scheme()));

@@ -69,6 +69,13 @@ def test_impersonation_without_the_right_is_not_waited_out(bench):
     assert (failure["cause"], "cannot impersonate" in failure["msg"]) == ("forbidden", True)
 
 
+@pytest.mark.parametrize("server", ["::1", "0:0::1", "https://::1", "[::1]"])
+def test_a_bare_ipv6_address_is_a_server(core, server):
+    """The wait ends before it connects, since port 443 is not the tests' own."""
+    result = core("kube_wait", server=server, token="t", stage="dns", timeout=0)
+    assert (result.get("cause"), result["server"]) == (None, "https://[::1]")
+
+
 def test_an_ipv6_server(bench):
     crt = bench.crt(bench.serving(sans=["::1"]))
     port = bench.haproxy("", f"bind [::1]:PORT ssl {crt}")

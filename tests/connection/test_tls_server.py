@@ -79,10 +79,17 @@ def test_a_wrong_name_lists_the_right_ones_and_offers_a_url_that_works(bench):
     server = bench.front(bench.serving(sans=names))
     failure = bench.neither(bench.kubeconfig(server=server))
     assert (failure["cause"], failure["names"]) == ("tls_name_mismatch", names)
-    assert ", ".join(names) in failure["msg"]
+    assert "DNS:kubernetes, DNS:localhost, IP:10.233.0.1" in failure["msg"]
     offered = server.replace("127.0.0.1", "localhost")
     assert f"server: {offered}," in failure["fix"]
     assert bench.both(bench.kubeconfig(server=offered)) == "alice"
+
+
+def test_an_address_that_is_written_as_a_dns_name_is_shown_as_one(bench):
+    server = bench.front(bench.serving(sans=["DNS:127.0.0.1"]))
+    failure = bench.neither(bench.kubeconfig(server=server))
+    assert "valid for: DNS:127.0.0.1. An address that is written as a DNS name" in failure["msg"]
+    assert "IP:127.0.0.1" in failure["fix"]
 
 
 def test_the_name_offered_is_one_for_which_the_server_shows_a_trusted_certificate(bench):

@@ -187,6 +187,15 @@ def test_what_outlasts_the_doctors_time_is_not_finished_and_no_fault(host, clust
     assert ("api", "not_finished") in found(result, "warning")
 
 
+def test_a_slow_exec_plugin_is_not_finished_either(host, cluster):
+    config = cluster.config()
+    version = "client.authentication.k8s.io/v1beta1"
+    plugin = {"apiVersion": version, "command": "sleep", "args": ["60"]}
+    config["users"][0]["user"] = {"exec": plugin}
+    result = call(host("m1"), "kube_doctor", kubeconfig=config)
+    assert [finding["cause"] for finding in about(result, "api")] == ["not_finished"]
+
+
 def test_a_bad_back_end_is_seen_through_the_balancer(master, cluster, tmp_path):
     with round_robin(tmp_path, [cluster.ports[0], free_port()]) as url:
         result = call(master(server=url), "kube_doctor")

@@ -29,10 +29,10 @@ def node_user(cluster, **options):
     return cluster.ca.issue("system:node:n1", groups=["system:nodes"], usages=["client"], **options)
 
 
-def static_pod(host, program, flags):
+def static_pod(host, program, flags, directory="/etc/kubernetes/manifests"):
     command = [program, *(f"--{name}={value}" for name, value in flags.items())]
     pod = {"kind": "Pod", "spec": {"containers": [{"command": command}]}}
-    host.write(f"/etc/kubernetes/manifests/{program}.yaml", json.dumps(pod))
+    host.write(f"{directory}/{program}.yaml", json.dumps(pod))
 
 
 def etcd_flags(etcd, *files):

@@ -9,6 +9,7 @@ from lab.etcd import Etcd
 from lab.process import free_port, wait_until
 from support.balancer import rewriting
 from support.elsewhere import failure
+from support.rancher import RancherEtcd
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +160,29 @@ def test_a_full_member_is_unhealthy_though_it_has_a_quorum(core, tmp_path):
         result = core("kube_wait", etcd={"endpoints": full.endpoints}, timeout=0)
     assert (result["cause"], result["reason"]) == ("etcd_unavailable", "unhealthy")
     assert "alarm" in result["fix"]
+
+
+def test_the_grpc_port_of_k3s_and_rke2_tells_health_and_a_lost_quorum(core, tmp_path):
+    with RancherEtcd(tmp_path, members=2) as etcd:
+        result = core("kube_wait", etcd=etcd.option(), timeout=20)
+        assert (failure(result), result.get("warnings", [])) == ((None, None), [])
+        assert "has a leader" in str(result["stages"]), "it was asked by gRPC"
+        etcd.members[1].kill()
+
+        def reason():
+            return core("kube_wait", etcd=etcd.option(1), timeout=0).get("reason")
+
+        # Until it notices that it has no leader, its reads hang.
+        assert reason() in {"stalled", "no_quorum"}
+        wait_until(lambda: reason() == "no_quorum", "the loss of the leader", 30)
+
+
+def test_an_alarm_is_read_from_the_grpc_port(core, tmp_path):
+    with RancherEtcd(tmp_path, **{"quota-backend-bytes": 1}) as full:
+        option = full.option()
+        flags = {"endpoints": full.endpoints[0], "cacert": option["ca_cert"]}
+        flags |= {"cert": option["client_cert"], "key": option["client_key"]}
+        etcdctl = [programs.tool("etcd", "etcdctl"), *(f"--{k}={v}" for k, v in flags.items())]
+        subprocess.run([*etcdctl, "put", "key", "value"], capture_output=True, check=False)
+        result = core("kube_wait", etcd=option, timeout=0)
+    assert (result["reason"], "NOSPACE" in result["msg"]) == ("unhealthy", True)

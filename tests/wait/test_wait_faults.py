@@ -181,6 +181,15 @@ def test_kubeadms_admin_conf_waits_for_its_binding(core, cluster, namespace):
     assert [run.result().get("msg") for run in runs if run.result().get("failed")] == []
 
 
+@pytest.mark.parametrize("module", [*MODULES, "kube_doctor"])
+def test_kubeadms_forbidden_admin_is_told_of_super_admin_conf(core, cluster, module):
+    admin = cluster.ca.issue("kubernetes-admin", groups=["kubeadm:cluster-admins"])
+    task = {"kubeconfig": cluster.kubeconfig(user=admin), "timeout": 0}
+    result = core(module, **task, **MODULES.get(module, {}))
+    [failed] = [it for it in result.get("findings", [result]) if it["cause"] == "forbidden"]
+    assert "/etc/kubernetes/super-admin.conf" in failed["fix"]
+
+
 def test_a_long_wait_prints_each_new_cause_and_is_never_silent_for_15_s(ansible, cluster):
     port = free_port()
     task = {"kubeconfig": cluster.kubeconfig(server=f"https://127.0.0.1:{port}"), "timeout": 24}

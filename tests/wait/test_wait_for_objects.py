@@ -186,6 +186,28 @@ def test_a_missed_progress_deadline_ends_the_wait_and_shows_why_there_are_no_pod
     assert 'serviceaccount "nobody" not found' in result["msg"]
 
 
+def test_an_error_is_said_once_for_all_its_pods_and_events(site):
+    site.create("Deployment", "web", replicas=2)
+    for restarts, pod in enumerate(site.pods("web", 2), start=3):
+        name = pod.removeprefix("pod/")
+        waiting = {"reason": "CrashLoopBackOff", "message": f"back-off 10s restarting pod={name}"}
+        ended = {"exitCode": 128, "reason": "StartError", "message": "exec: no such file"}
+        status = {"name": "app", "state": {"waiting": waiting}, "restartCount": restarts}
+        site.report(pod, {"containerStatuses": [{**status, "lastState": {"terminated": ended}}]})
+        events = {"Failed": "Error: exec: no such file", "BackOff": f"Back-off restarting {name}"}
+        events["FailedMount"] = f"Unable to mount for {name}: no volume for {name}"
+        about = {"kind": "Pod", "namespace": site.namespace, "name": name}
+        kind = {"apiVersion": "v1", "kind": "Event", "involvedObject": about, "type": "Warning"}
+        items = [
+            {**kind, "metadata": {"generateName": "e"}, "reason": reason, "message": message}
+            for reason, message in events.items()
+        ]
+        site.kubectl("create -f-", stdin={"apiVersion": "v1", "kind": "List", "items": items})
+    _, pods, event = site.wait({"kind": "deploy", "name": "web"}, timeout=0)["msg"].splitlines()
+    assert "and 1 more: " in pods and pods.endswith("code 128 (StartError): exec: no such file")
+    assert "(FailedMount)" in event
+
+
 def test_a_timeout_shows_the_pods_and_the_warnings_that_concern_them(site):
     site.create("Deployment", "web", replicas=3)
     crashing, pulling, unplaced = site.pods("web", 3)

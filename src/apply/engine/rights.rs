@@ -11,7 +11,7 @@ use crate::apply::{Action, Verb};
 use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::object::Fields;
 use crate::client::Request;
-use crate::client::diagnosis::answer;
+use crate::client::diagnosis::{answer, credentials};
 use crate::rbac::{RBAC_GROUP, Right, describe, grant};
 use crate::wait::namespace_missing;
 
@@ -177,10 +177,13 @@ impl<'a> Engine<'a> {
             namespaces.into_iter().map(namespace).chain(grant(user, &missing)).collect();
 
         let lines: Vec<String> = rbac.iter().map(Value::to_string).collect();
-        let fix = format!(
+        let mut fix = format!(
             "Use credentials with more rights, or have an administrator apply this (it is in `rbac` too):\n{}",
             lines.join("\n")
         );
+        if credentials::awaits_binding(self.client.target()) {
+            answer::UNBOUND_ADMIN.clone_into(&mut fix);
+        }
         let mut about_rights = problems.iter_mut().filter(|problem| !lacked(problem).is_empty());
         about_rights.next().into_iter().for_each(|first| first.fix = fix.clone());
         about_rights

@@ -10,7 +10,8 @@ use crate::kubeconfig::Target;
 /// How etcd, and the API server on the way to it, say that an object is too big.
 const TOO_BIG: [&str; 3] = ["request is too large", "larger than max", "Request entity too large"];
 
-const UNBOUND_ADMIN: &str = "kubeadm's admin.conf has its rights from the ClusterRoleBinding \
+/// The fix for a user of whom [`credentials::awaits_binding`] holds.
+pub const UNBOUND_ADMIN: &str = "kubeadm's admin.conf has its rights from the ClusterRoleBinding \
     kubeadm:cluster-admins, which kubeadm init makes late. Until then, or if it was deleted, use \
     kubeconfig: /etc/kubernetes/super-admin.conf on the first master.";
 

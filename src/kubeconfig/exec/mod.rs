@@ -12,7 +12,7 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::{Credentials, Identity};
-use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::failure::{Cause, Evidence, Failure, Stage};
 use crate::base::object::Fields;
 use crate::base::process::{self, Error, Limits};
 use crate::base::secret::Secret;
@@ -115,7 +115,12 @@ impl Plugin {
             said if said.is_empty() => error.to_string(),
             said => format!("{error}, and said: {said}"),
         };
-        Err(self.failure(cause, &what, fix))
+        let failure = self.failure(cause, &what, fix);
+        Err(if matches!(error, Error::TimedOut(_)) {
+            failure.because(Evidence::Silence)
+        } else {
+            failure
+        })
     }
 
     /// Reads what the plugin printed, which no message may quote.

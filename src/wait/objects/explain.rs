@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::goal::Seen;
 use super::pods;
+use super::repeats::{Said, gist};
 use super::rules::{self, Progress};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::object::{Fields, Id};
@@ -86,9 +88,22 @@ async fn look(client: &Client, seen: &Seen, lines: &mut Vec<String>) {
     }
     // Pods that say more come first, and those of one workload mostly say the same.
     troubled.sort_by_key(|(_, _, state)| std::cmp::Reverse(state.len()));
-    lines.extend(troubled.iter().take(SHOWN).map(|(id, _, state)| format!("{id}: {state}")));
-    if troubled.len() > SHOWN {
-        lines.push(format!("{} more of its pods are not ready", troubled.len() - SHOWN));
+    let mut alike: IndexMap<String, Vec<(&Id, &str)>> = IndexMap::new();
+    for (id, _, state) in &troubled {
+        alike.entry(gist(state, &id.name)).or_default().push((id, state));
+    }
+    let mut said = Said::default();
+    said.add(reason(seen), &seen.id.name);
+    for pods in alike.values().take(SHOWN) {
+        let [(id, state), others @ ..] = &pods[..] else { continue };
+        said.add(state, &id.name);
+        lines.push(match others.len() {
+            0 => format!("{id}: {state}"),
+            count => format!("{id} and {count} more: {state}"),
+        });
+    }
+    if let left @ 1.. = alike.values().skip(SHOWN).map(Vec::len).sum::<usize>() {
+        lines.push(format!("{left} more of its pods are not ready"));
     }
 
     let query = Query { fields: vec!["type=Warning".into()], ..core("Event", "events", namespace) };
@@ -99,7 +114,7 @@ async fn look(client: &Client, seen: &Seen, lines: &mut Vec<String>) {
             || troubled.iter().any(|(id, uid, _)| is_about(about, id, uid))
     };
     match query.list(client, |event| concerns(&event).then_some(event)).await {
-        Ok((events, _)) => lines.extend(latest(events)),
+        Ok((events, _)) => lines.extend(latest(events, &mut said)),
         Err(failure) => lines.push(format!("Its events cannot be read: {}", failure.msg)),
     }
 }
@@ -132,17 +147,15 @@ fn is_replica_set_of(about: &Value, id: &Id) -> bool {
     id.kind == "Deployment" && about["kind"] == "ReplicaSet" && owner == Some(&id.name)
 }
 
-/// The newest events that say different things, newest first.
-fn latest(mut events: Vec<Value>) -> Vec<String> {
+/// The newest events that add to what has been `said`, newest first.
+fn latest(mut events: Vec<Value>, said: &mut Said) -> Vec<String> {
     let times =
         ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
     let time = |event: &Value| {
         times.iter().map(|at| event.text(at)).find(|time| !time.is_empty()).map(String::from)
     };
     events.sort_by_cached_key(|event| std::cmp::Reverse(time(event)));
-    let mut said = std::collections::HashSet::new();
-    let distinct =
-        events.iter().filter(|event| said.insert((event.text("/reason"), event.text("/message"))));
+    let distinct = events.iter().filter(|event| said.is_news(event));
     let line = |event: &Value| {
         let (kind, name) = (event.text("/involvedObject/kind"), event.text("/involvedObject/name"));
         let time = time(event).unwrap_or_default();

@@ -10,6 +10,7 @@ mod goal;
 mod job_history;
 mod jsonpath;
 pub mod pods;
+mod repeats;
 mod rules;
 mod tracker;
 mod wanted;

@@ -4,6 +4,10 @@ use serde_json::Value;
 
 use super::condition::{cause, find};
 use crate::base::object::Fields;
+use crate::base::redact;
+
+/// A termination message may be the last 80 lines of a log.
+const QUOTED_CHARACTERS: usize = 400;
 
 /// The label selectors of the object's pods. There are none if it has no pods.
 pub fn selectors(object: &Value) -> Vec<String> {
@@ -41,15 +45,18 @@ pub fn state(pod: &Value) -> String {
     parts.join("; ")
 }
 
-/// A termination message is left out: it is the container's own output, and may be secret.
 fn trouble(container: &Value) -> Option<String> {
-    let exit =
-        |ended: &Value| format!("code {} ({})", ended.count("/exitCode"), ended.text("/reason"));
     let state = &container["state"];
     let mut what = match (state.get("waiting"), state.get("terminated")) {
         (Some(waiting), _) if waiting["reason"] == "PodInitializing" => return None,
+        // Its message has only the names of the pod and the container, and the pause.
+        (Some(waiting), _) if waiting["reason"] == "CrashLoopBackOff" => {
+            "is waiting (CrashLoopBackOff)".into()
+        }
         (Some(waiting), _) => format!("is waiting{}", cause(waiting)),
-        (_, Some(ended)) if ended.count("/exitCode") != 0 => format!("exited with {}", exit(ended)),
+        (_, Some(ended)) if ended.count("/exitCode") != 0 => {
+            format!("exited with {}", exit(ended, ""))
+        }
         (_, None) if container["ready"] != true => "is running but not ready".into(),
         _ => return None,
     };
@@ -57,10 +64,22 @@ fn trouble(container: &Value) -> Option<String> {
         what += &format!(
             ", after {} restarts and an exit with {}",
             container.count("/restartCount"),
-            exit(ended)
+            exit(ended, &what)
         );
     }
     Some(format!("container {} {what}", container.text("/name")))
+}
+
+/// How a container ended, with its termination message unless that has been `said`.
+fn exit(ended: &Value, said: &str) -> String {
+    let code = format!("code {} ({})", ended.count("/exitCode"), ended.text("/reason"));
+    let message = ended.text("/message").trim();
+    if said.contains(message) {
+        return code;
+    }
+    // It is the container's own output.
+    let quoted = redact::excerpt(message, QUOTED_CHARACTERS);
+    if said.contains(&quoted) { code } else { format!("{code}: {quoted}") }
 }
 
 #[cfg(test)]
@@ -86,12 +105,17 @@ mod tests {
     }
 
     #[test]
-    fn a_failing_init_container_is_named_without_its_output() {
-        let ended = json!({"exitCode": 3, "reason": "Error", "message": "hunter2"});
+    fn a_failing_init_container_is_named_with_its_last_words_once() {
+        let ended = json!({"exitCode": 3, "reason": "Error", "message": "no login\nfor password=hunter2\n"});
         let pod = json!({"spec": {"nodeName": "n"}, "status": {
-            "initContainerStatuses": [{"name": "setup", "state": {"terminated": ended}}],
+            "initContainerStatuses": [{"name": "setup", "restartCount": 2,
+                "state": {"terminated": ended}, "lastState": {"terminated": ended}}],
             "containerStatuses": [{"name": "app", "state": {"waiting": {"reason": "PodInitializing"}}}],
         }});
-        assert_eq!(state(&pod), "Pending; container setup exited with code 3 (Error)");
+        assert_eq!(
+            state(&pod),
+            "Pending; container setup exited with code 3 (Error): no login for \
+            password=********, after 2 restarts and an exit with code 3 (Error)"
+        );
     }
 }
