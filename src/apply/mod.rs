@@ -19,6 +19,7 @@ mod lists;
 mod lookalike;
 mod manager;
 mod merge;
+mod mistyped;
 mod operation;
 mod order;
 mod outline;

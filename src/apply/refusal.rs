@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::desired::invalid;
 use super::immutable;
+use super::mistyped::{self, Mistyped};
 use super::redact::redact;
 use crate::base::failure::{Cause, Failure};
 use crate::base::secret::Secret;
-use crate::client::Response;
 use crate::client::diagnosis::answer;
+use crate::client::{Request, Response};
 use crate::kubeconfig::Target;
 
 /// How server-side apply says that it cannot use the `managedFields` that an object has gathered,
@@ -21,6 +22,18 @@ const BAD_HISTORY: [&str; 6] = [
     "failed to merge config",
     "failed to update ManagedFields",
 ];
+/// How a server says, with a 500, that a strategic merge patch makes no sense.
+const BAD_PATCH: [&str; 7] = [
+    "unknown patch type",
+    "does not contain declared merge key",
+    "merge key for",
+    "list element types are not identical",
+    "cannot yet be specified in the patch",
+    "The order in patch list",
+    "unable to find api field",
+];
+/// What a server puts before its reason, when it cannot decode an object that it has patched.
+const UNDECODED: &str = r#""" is invalid: patch: "#;
 
 /// A refusal that is about the object, and not about the server or the connection.
 #[derive(Debug)]
@@ -32,25 +45,40 @@ pub struct Refusal {
     said: Secret,
     /// What the server's own validation has against each field.
     objections: Vec<Secret>,
+    /// The values that it refuses for their type.
+    mistyped: Vec<Mistyped>,
 }
 
 impl Refusal {
     /// Sorts an answer to a write. Trouble with the server itself is the `Err`.
     ///
     /// `objects` are the manifest and the live object, whose secrets the answer may quote.
-    pub fn new(response: &Response, objects: &[&Value], target: &Target) -> Result<Self, Failure> {
+    pub fn new(
+        request: &Request,
+        response: &Response,
+        objects: &[&Value],
+        target: &Target,
+    ) -> Result<Self, Failure> {
         let (hold, objections) = (response.hold(), immutable::objections(&response.status()));
         let said = hold.clone().unwrap_or_else(|| response.message());
+        let unechoed = redact(&said, &[]);
         let refusal = Self {
             code: response.code,
             message: redact(&said, objects),
-            said: redact(&said, &[]).into(),
+            mistyped: mistyped::find(&unechoed, || request.sent()),
+            said: unechoed.into(),
             objections: objections.into_iter().map(Secret::from).collect(),
         };
         match refusal.code {
+            // Only Kubernetes's own word shows that an object which was just read has gone.
+            404 if response.status().is_null()
+                && objects.last().is_some_and(|it| !it.is_null()) =>
+            {
+                Err(answer::explain_message(target, 404, &refusal.message))
+            }
             400 | 402..=428 => Ok(refusal),
             429 if hold.is_some() => Ok(refusal),
-            500 if refusal.has_two_budgets() => Ok(refusal),
+            500 if refusal.has_two_budgets() || refusal.is_bad_patch() => Ok(refusal),
             500 if refusal.may_be_applys_own() || refusal.says("webhook") => Ok(refusal),
             code => match answer::explain_message(target, code, &refusal.message) {
                 failure if failure.cause == Cause::TooLarge => Ok(refusal),
@@ -68,6 +96,10 @@ impl Refusal {
         self.says("failed to create typed")
             || self.says("failed to convert new object")
             || self.says("failed to create manager")
+    }
+
+    fn is_bad_patch(&self) -> bool {
+        BAD_PATCH.into_iter().any(|words| self.says(words))
     }
 
     /// Whether `kubectl apply`'s way of writing might be accepted where server-side apply was not.
@@ -140,8 +172,16 @@ impl Refusal {
 
     /// The failure, for a refusal that is not about the user's rights.
     pub fn failure(&self, target: &Target) -> Failure {
-        let said = format!("{}.", self.message.trim_end_matches('.'));
+        let reason = self.message.split_once(UNDECODED).map_or(&*self.message, |(_, rest)| rest);
+        let said = format!("{}.", reason.trim_end_matches('.'));
         match self.code {
+            _ if self.is_invalid_anywhere() && !self.mistyped.is_empty() => {
+                let mut failure = mistyped::failure(&self.mistyped);
+                if !self.objections().all(mistyped::explains) {
+                    failure.msg += &format!(" The server says: {said}");
+                }
+                failure
+            }
             403 if self.says("service account") && (self.says("not found") || self.says("No API token")) => Failure::new(
                 Cause::ServiceAccountMissing,
                 said,
@@ -163,7 +203,7 @@ impl Refusal {
                 Failure::new(Cause::TooLarge, said, fix)
             }
             400 | 415 | 422 => invalid(said),
-            500 if self.is_about_schema() => invalid(said),
+            500 if self.is_about_schema() || self.is_bad_patch() => invalid(said),
             code => answer::explain_message(target, code, &self.message),
         }
     }

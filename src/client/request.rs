@@ -10,6 +10,7 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use crate::base::failure::Failure;
+use crate::yaml::json;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// Longer than the 30 s that an admission webhook may take.
@@ -67,6 +68,12 @@ impl Request {
     /// A POST of `body` to one of our own paths.
     pub fn post(path: &'static str, body: &Value) -> Self {
         Self::new(Method::POST, path.split('/')).json(body)
+    }
+
+    /// What it sends, if that is JSON, and otherwise null.
+    pub fn sent(&self) -> Value {
+        let body = self.body.as_ref().and_then(|(_, body)| json::from_slice(body).ok());
+        body.unwrap_or_default()
     }
 
     /// A GET of the path and query of `url`.

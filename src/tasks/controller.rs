@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::kubernetes_core;
 use crate::apply::Run;
 use crate::base::failure::Failure;
 use crate::base::misplaced::{self, Form};
@@ -26,6 +27,7 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
         "inventory_review" => answer(request, installer::review),
         "is_path" => answer(request, |value: String| Ok(Form::in_path(&value).is_none())),
         "refuse_misplaced" => answer(request, |options| misplaced::refuse(&options)),
+        "review_options" => answer(request, |task| Ok(kubernetes_core::review(task))),
         "add_to_run" => answer(request, add_to_run),
         "read_manifests" => crate::manifest::read_each(request),
         _ => return None,

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod hostname;
 pub mod info;
 pub mod interrupt;
+mod kubernetes_core;
 pub mod node;
 pub mod patch;
 pub mod reply;

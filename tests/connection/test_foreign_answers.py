@@ -86,3 +86,13 @@ def test_an_empty_success_proves_nothing(apply, tmp_path, body, module, options,
         result = apply.core(module, **task, **options, timeout=0)
     assert (result.get("cause"), result.get("changed", False)) == ("not_ready", False), result
     assert "not a Kubernetes object" in result["msg"]
+
+
+def test_a_gateways_404_for_a_deletion_is_not_taken_for_another_writer(apply, tmp_path):
+    apply(kinds.config_map())
+    rule = "http-request return status 404 if { method DELETE }"
+    with rewriting(tmp_path, apply.cluster, rule) as url:
+        through = {"kubeconfig": apply.cluster.kubeconfig(server=url), "timeout": 0}
+        result = apply.attempt(kinds.config_map(), state="absent", **through)
+    assert result["cause"] == "not_ready" and "answered 404" in result["msg"]
+    assert apply.get("configmap", "c")

@@ -10,7 +10,7 @@ use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
 use crate::apply::desired::{Desired, invalid};
 use crate::apply::refusal::Refusal;
-use crate::apply::schema;
+use crate::apply::{mistyped, schema};
 use crate::base::failure::Failure;
 use crate::base::object::{Fields, remove};
 use crate::rbac::RBAC_GROUP;
@@ -117,13 +117,18 @@ impl Engine<'_> {
 }
 
 fn check_schema(definition: &Item<'_>, item: &Item<'_>) -> Result<(), Failure> {
-    let faults = schema::faults(&definition.desired.value, &item.body(None));
+    let body = item.body(None);
+    let faults = schema::faults(&definition.desired.value, &body);
     if faults.is_empty() {
         return Ok(());
     }
-    Err(invalid(format!(
-        "by the definition at {}, {}.",
-        definition.desired.origin,
-        faults.join(", ")
-    )))
+    let said =
+        format!("by the definition at {}, {}.", definition.desired.origin, faults.join(", "));
+    match mistyped::find(&said, || body) {
+        found if found.is_empty() => Err(invalid(said)),
+        found => {
+            let failure = mistyped::failure(&found);
+            Err(Failure { msg: format!("{said} {}", failure.msg), ..failure })
+        }
+    }
 }

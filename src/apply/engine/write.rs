@@ -166,11 +166,12 @@ impl Engine<'_> {
             request = request.redacting(move |warning| redact(warning, &[&wanted, &live]));
         }
         let earlier = write.map(|action| self.changes.sending(&item.id, action));
-        let response = self.client.send(&request.query("timeout", SERVER_TIMEOUT)).await?;
+        let request = request.query("timeout", SERVER_TIMEOUT);
+        let response = self.client.send(&request).await?;
         let answer = if response.is_success() {
             Ok(self.object(item, &response)?)
         } else {
-            Err(Refusal::new(&response, &objects, self.client.target())?)
+            Err(Refusal::new(&request, &response, &objects, self.client.target())?)
         };
         // The refusal of a second copy says nothing about the first.
         if let Some(earlier) = earlier.filter(|_| !response.resent || answer.is_ok()) {

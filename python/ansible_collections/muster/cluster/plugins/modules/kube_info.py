@@ -7,39 +7,14 @@ short_description: Get or list Kubernetes objects
 version_added: 0.1.0
 description:
   - Reads one object, or a list of them in pages of 500, once the API server is ready.
-  - An object that does not exist gives an empty list. A server that cannot be reached, a missing
-    right and an unknown kind are failures, and never an empty list.
+  - An object that does not exist gives an empty list. A server that cannot be reached and a
+    missing right are failures, and so is an unknown kind without O(allow_missing_kind).
 author: Muster maintainers (@muster)
 extends_documentation_fragment:
+  - muster.cluster.selector
   - muster.cluster.connection
   - muster.cluster.attributes
   - muster.cluster.attributes.read_only
-options:
-  kind:
-    description:
-      - The kind as kubectl takes it, such as V(ConfigMap), V(cm), V(deploy.apps), V(cm,secret) or
-        V(deploy/coredns), or a category such as V(all).
-    type: str
-    required: true
-  api_version:
-    description: The group and version of the kind, if not the server's preferred one.
-    type: str
-  name:
-    description: The name of one object. Without it, objects are listed.
-    type: str
-  namespace:
-    description:
-      - Where to look. Without it, a list covers all namespaces, and O(name) is looked for in the
-        context's namespace or else in C(default).
-    type: str
-  label_selectors:
-    description: Label selectors, which must all match.
-    type: list
-    elements: str
-  field_selectors:
-    description: Field selectors, which must all match.
-    type: list
-    elements: str
 notes:
   - The server's warnings, such as that a kind is deprecated, are shown once each.
   - Secrets come back with their values. Set C(no_log) on a task that reads them.
@@ -61,6 +36,13 @@ EXAMPLES = r"""
     field_selectors:
       - status.phase!=Running
   register: stuck
+
+- name: Ask whether the Prometheus operator's kinds are installed, for monitors.api_found
+  muster.cluster.kube_info:
+    kind: servicemonitors.monitoring.coreos.com
+    namespace: monitoring
+    allow_missing_kind: true
+  register: monitors
 """
 
 RETURN = r"""
@@ -69,6 +51,11 @@ resources:
   returned: success
   type: list
   elements: dict
+api_found:
+  description: Whether the server has every kind in O(kind). See O(allow_missing_kind).
+  returned: success
+  type: bool
+  version_added: 0.2.0
 server:
   description: The API server's URL.
   returned: once a kubeconfig has been read

@@ -9,7 +9,7 @@ from ansible import errors
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from . import private_api
+from . import kubernetes_core, private_api
 from .failure import Failure, Result
 from .options import validate
 from .release import ANSIBLE_RELEASE
@@ -26,6 +26,8 @@ class HostAction(ActionBase):
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         """What the core is given. Override it to add what only the controller knows."""
+        if "server" in self.spec:
+            kubernetes_core.review(self.module, self._task.args, self._task.module_defaults)
         return validate(self.spec, self._task.args)
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:

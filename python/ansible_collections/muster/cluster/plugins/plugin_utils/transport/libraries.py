@@ -79,8 +79,14 @@ def _own_core() -> Any:
     return core
 
 
+def own() -> Library:
+    """The build for this machine, which is known to load."""
+    _own_core()
+    return LIBRARIES[os.uname().machine]
+
+
 def call(name: str, request: object) -> Result:
-    """Calls the core in this process. Tasks never do: it would ignore become and environment."""
+    """Calls the core in this process. A task never runs here: it would ignore become."""
     result: Result = json.loads(_own_core().call(name, encode(request)))
     if result.pop("failed", False):
         raise Failure(**result)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ansible.utils.display import Display
 
 from ..failure import Result
+from .child import Child
 from .runner import Transport
 
 LONG_SLICE = 7.0
@@ -35,7 +36,12 @@ class Reply(NamedTuple):
 
 class Slices:
     def __init__(
-        self, transport: Transport, task: str, request: dict[str, Any], label: str, no_log: bool
+        self,
+        transport: Transport | Child,
+        task: str,
+        request: dict[str, Any],
+        label: str,
+        no_log: bool,
     ) -> None:
         self._transport = transport
         self._task = task

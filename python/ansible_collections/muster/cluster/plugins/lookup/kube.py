@@ -1,0 +1,97 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: kube
+short_description: Get or list Kubernetes objects from the controller
+version_added: 0.2.0
+description:
+  - Reads what M(muster.cluster.kube_info) reads, with the same options.
+  - It runs on the controller, so that is the host whose paths and variables the options speak of.
+    Relative paths start from the playbook's directory.
+author: Muster maintainers (@muster)
+extends_documentation_fragment:
+  - muster.cluster.selector
+  - muster.cluster.connection
+options:
+  _terms:
+    description: Kinds, or objects as C(KIND/NAME), in place of O(kind). Each is read in turn.
+    type: list
+    elements: str
+  kind:
+    description: The kind as kubectl takes it, if no term gives it.
+    type: str
+    required: false
+notes:
+  - Use C(query) to get a list however many objects there are. C(lookup) gives a single one bare.
+  - C(module_defaults), C(environment) and C(become) do not apply to a lookup.
+  - Text in the objects is never run as a template.
+  - Secrets come back with their values. Set C(no_log) on a task that uses them.
+seealso:
+  - module: muster.cluster.kube_info
+"""
+
+EXAMPLES = r"""
+- name: Show CoreDNS's configuration
+  ansible.builtin.debug:
+    msg: "{{ lookup('muster.cluster.kube', 'cm/coredns', namespace='kube-system').data.Corefile }}"
+
+- name: Go through the Nodes that have a GPU
+  ansible.builtin.debug:
+    msg: "{{ item.status.capacity }}"
+  loop: "{{ query('muster.cluster.kube', kind='Node', label_selectors=['example.com/gpu']) }}"
+"""
+
+RETURN = r"""
+_list:
+  description: The objects as the server holds them. One that does not exist is left out.
+  type: list
+  elements: dict
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
+
+from ..plugin_utils import kubernetes_core
+from ..plugin_utils.failure import Failure
+from ..plugin_utils.options import argument_spec, validate
+from ..plugin_utils.transport import libraries
+from ..plugin_utils.transport.child import Child
+from ..plugin_utils.transport.slices import Slices
+
+SPEC = argument_spec("kube_info")
+
+
+class LookupModule(LookupBase):
+    def run(
+        self, terms: list[Any], variables: dict[str, Any] | None = None, **given: Any
+    ) -> list[Any]:
+        given = {name: it for name, it in given.items() if not _is_omit(it, variables or {})}
+        try:
+            libraries.encode([terms, given])  # So that an undefined variable is reported as one.
+            kubernetes_core.review("lookup", given)
+            if terms and "kind" in given:
+                raise Failure.arguments("Give the kind as a term or as kind, and not as both.")
+            questions = [{**given, "kind": term} for term in terms] or [given]
+            return [found for options in questions for found in self._read(options)]
+        except Failure as failure:
+            raise AnsibleLookupError(str(failure)) from None
+
+    def _read(self, options: dict[str, Any]) -> list[Any]:
+        request = {"args": validate(SPEC, options)}
+        child = Child(self._loader.get_basedir())
+        result = Slices(child, "kube_info", request, "lookup", no_log=False).to_the_end()
+        for warning in result.get("warnings", []):
+            Display().warning(warning)
+        if result.get("failed"):
+            raise Failure(result["cause"], result["msg"], result["fix"])
+        return list(result["resources"])
+
+
+def _is_omit(value: object, variables: dict[str, Any]) -> bool:
+    """Ansible leaves `omit` in a lookup's options: as text before 2.19, and then as an object."""
+    return value == variables.get("omit") if isinstance(value, str) else repr(value) == "<<Omit>>"

@@ -1,0 +1,84 @@
+"""A value of the wrong type is named, in place of the server's Go error."""
+
+import pytest
+
+from support import kinds
+from support.applying import Applier
+
+NUMBER = ".spec.replicas is text, and must be a number."
+
+
+@pytest.fixture(params=["1.34", "1.20"])
+def apply(request, core, clusters):
+    return Applier(core, clusters(request.param))
+
+
+def said(result):
+    assert result["cause"] == "invalid_manifest", result
+    return result["msg"].partition(f"{result['object']['name']}: ")[2]
+
+
+def test_in_a_manifest_of_a_built_in_kind(apply):
+    def pod(**fields):
+        return kinds.deployment(replicas=0, pod=fields)
+
+    at = ".spec.template.spec.containers[0]"
+    ports = [{"containerPort": 80}, {"containerPort": "81"}]
+    cases = [
+        (kinds.deployment(replicas="3"), NUMBER),
+        (kinds.deployment(paused="True"), ".spec.paused is text, and must be a boolean."),
+        (pod(ports=ports), f"{at}.ports[1].containerPort is text, and must be a number."),
+        (pod(env=[{"name": "A", "value": 5}]), f"{at}.env[0].value is a number, and must be text."),
+        (kinds.config_map(a="1", port=80), ".data.port is a number, and must be text."),
+        (
+            kinds.service(ports=[{"port": 80, "targetPort": "8080"}]),
+            ".spec.ports[0].targetPort is text, and must be a number.",
+        ),
+    ]
+    for _ in ("new", "live"):
+        assert [said(apply.attempt(it)) for it, _ in cases] == [text for _, text in cases]
+        apply(kinds.deployment(replicas=0), kinds.config_map(), kinds.service())
+    assert "Jinja" in apply.attempt(cases[0][0])["fix"]
+
+
+def test_in_every_type_of_patch(apply):
+    apply(kinds.deployment(replicas=0))
+    patch = apply.with_module("kube_patch")
+    fields = {"spec": {"replicas": "3"}}
+    for options in (
+        {"patch": fields, "labels": {"release": "7"}},
+        {"patch": fields, "type": "merge"},
+        {"patch": fields, "subresource": "scale"},
+        {"patch": [{"op": "replace", "path": "/spec/replicas", "value": "3"}]},
+    ):
+        assert said(patch.attempt(kind="deploy/d", **options)) == NUMBER
+
+
+def test_in_a_custom_kind_and_beside_its_other_faults(apply, unique):
+    group = f"{unique}.example.org"
+    definition = kinds.definition(group, replicas="integer", mode="string")
+    schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["spec"]["properties"]["mode"]["enum"] = ["fast"]
+    wrong = kinds.foo(group, replicas="3")
+    unserved = apply.attempt(definition, wrong)
+    assert said(unserved).endswith(NUMBER) and "Jinja" in unserved["fix"]
+    apply(definition, kinds.foo(group, replicas=1))
+    assert said(apply.attempt(wrong)) == NUMBER
+    patch = apply.with_module("kube_patch")
+    assert said(patch.attempt(kind=f"foos.{group}/f", patch={"spec": wrong["spec"]})) == NUMBER
+    both = said(apply.attempt(kinds.foo(group, replicas="3", mode="slow")))
+    assert both.startswith(NUMBER) and "Unsupported value" in both
+    apply(definition, state="absent")
+
+
+def test_a_patch_that_makes_no_sense_is_the_tasks_fault_and_not_the_servers(apply):
+    apply(kinds.deployment(replicas=0))
+    patch = apply.with_module("kube_patch")
+    nameless = {"template": {"spec": {"containers": [{"image": "x"}]}}}
+    for spec, words in (
+        ({"selector": {"$patch": "bogus"}}, "unknown patch type"),
+        (nameless, "merge key: name"),
+        ({"strategy": 5}, ""),
+    ):
+        reason = said(patch.attempt(kind="deploy/d", patch={"spec": spec}))
+        assert words in reason and '"" is invalid' not in reason
