@@ -160,3 +160,44 @@ fn described(name: &GeneralName<'_>) -> String {
 fn spelled(oid: &Oid<'_>) -> String {
     oid2abbrev(oid, oid_registry()).map_or_else(|_| oid.to_id_string(), String::from)
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    use super::*;
+
+    const REQUEST: &str = "\
+-----BEGIN CERTIFICATE REQUEST-----
+MIHUMIGHAgEAMC8xFTATBgNVBAoMDHN5c3RlbTpub2RlczEWMBQGA1UEAwwNc3lz
+dGVtOm5vZGU6YTAqMAUGAytlcAMhAM//Ih6oUPSVIVulloOYc8JTOLSoduIsex55
+ftSPnZ/DoCUwIwYJKoZIhvcNAQkOMRYwFDASBgNVHREECzAJggFhhwTAAAIBMAUG
+AytlcANBALJKjRPdlEI8GBq6Sm52rgo1MjEjmRi15NDIoSZr+WhVBMHVnyMBXIIj
+l5ulqg0VQoiIOnQH5fVy6IHCsSUc+As=
+-----END CERTIFICATE REQUEST-----
+";
+
+    /// An API server takes no request with a bad signature, so only this test can have one.
+    #[test]
+    fn no_altered_request_passes_for_signed() {
+        let sound = SigningRequest::parse(REQUEST.as_bytes()).unwrap();
+        assert!(sound.is_signed && sound.extras.is_empty());
+        assert_eq!(sound.names, ["a", "192.0.2.1"].map(HostName::parse));
+        let der = CertificateSigningRequestDer::from_pem_slice(REQUEST.as_bytes()).unwrap();
+        let signed = X509CertificationRequest::from_der(&der).unwrap().1;
+        let content = signed.certification_request_info.raw;
+        let start = der.windows(content.len()).position(|part| part == content).unwrap();
+        for place in start..start + content.len() {
+            let mut altered = der.to_vec();
+            altered[place] ^= 1;
+            let text = BASE64_STANDARD.encode(altered);
+            let pem = format!(
+                "-----BEGIN CERTIFICATE REQUEST-----\n{text}\n-----END CERTIFICATE REQUEST-----\n"
+            );
+            assert!(
+                SigningRequest::parse(pem.as_bytes()).is_none_or(|it| !it.is_signed),
+                "{place}"
+            );
+        }
+    }
+}

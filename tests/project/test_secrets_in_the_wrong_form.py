@@ -69,6 +69,7 @@ def sound_call(module, cluster, namespace, directory):
         "oc_adm_policy_user": {**grant, "user": "a"},
         "oc_clusterrole": {"name": "a"},
         "oc_edit": {"kind": "namespace", "name": namespace, "content": {"metadata.labels.a": "b"}},
+        "oc_csr_approve": {"nodename": "a"},
         "oc_label": {"kind": "namespace", "name": namespace, "state": "list"},
         "oc_obj": {**named, "kind": "configmap", "files": [str(manifest)]},
         "oc_project": {"name": "a"},

@@ -37,8 +37,12 @@ def definition(group, kind, plural, scope):
     }
 
 
-def without_managed_fields(fields):
-    return {name: value for name, value in fields.items() if name != "managedFields"}
+def as_1_11(fields):
+    """Part of an answer, without later fields, and with certificate requests only in beta."""
+    if fields.get("name") == "certificates.k8s.io" and "versions" in fields:
+        beta = fields["versions"][-1]
+        return fields | {"versions": [beta], "preferredVersion": beta}
+    return {name: fields[name] for name in fields if name not in ("managedFields", "signerName")}
 
 
 class Release111(http.server.BaseHTTPRequestHandler):
@@ -69,6 +73,8 @@ class Release111(http.server.BaseHTTPRequestHandler):
             return self.answer(404, b"404 page not found")
         if self.path.startswith("/version"):
             return self.answer(200, b'{"major": "1", "minor": "11+", "gitVersion": "v1.11.0+d4c"}')
+        if "/certificates.k8s.io/v1/" in f"{self.path}/":
+            return self.answer(404, b"404 page not found")
         if "dryRun" in self.path or "apply-patch" in content_type:
             self.server.too_new.append(self.requestline)
             return self.answer(400, b"not supported")
@@ -85,7 +91,7 @@ class Release111(http.server.BaseHTTPRequestHandler):
                 return self.wfile.writelines(response)
             text = response.read()
             if text.startswith(b"{"):
-                text = json.dumps(json.loads(text, object_hook=without_managed_fields)).encode()
+                text = json.dumps(json.loads(text, object_hook=as_1_11)).encode()
             self.answer(response.status, text)
         return None
 

@@ -35,7 +35,7 @@ impl Meant {
             "annotations" | "patch" | "edits" | "description" | "display_name" => Self::Content,
             "src" | "template" | "filename" => Self::Manifests,
             "chdir" | "resolv_conf" | "pki_dirs" | "from_file" | "path" => Self::Path,
-            "files" | "file_name" | "rke" | "inventory" => Self::Path,
+            "files" | "file_name" | "oc_bin" | "oc_conf" | "rke" | "inventory" => Self::Path,
             "server" | "servers" | "endpoints" => Self::Url,
             _ => Self::Name,
         }

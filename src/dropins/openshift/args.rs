@@ -43,6 +43,11 @@ impl Args {
             .transpose()
     }
 
+    /// Whether the option is given, and not yet read.
+    pub fn has(&self, name: &str) -> bool {
+        self.given.get(name).is_some_and(|value| !value.is_null())
+    }
+
     /// A failure about this module's options.
     pub fn wrong(&self, what: &str) -> Failure {
         let fix = "Correct the task's options, which are those of openshift-ansible's own module.";

@@ -17,6 +17,7 @@ use crate::apply::{ChangeSet, Progress};
 use crate::base::object::{Fields, Id};
 use crate::manifest::Manifest;
 use crate::node::Evictions;
+use crate::node::csr::Verdicts;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -25,6 +26,7 @@ pub struct Checkpoint {
     pub wanted: RefCell<Option<Rc<Wanted>>>,
     pub deletion: RefCell<Option<Deletion>>,
     pub evictions: Evictions,
+    pub verdicts: Verdicts,
     /// The jobs that are under way, by a name or by the digest of their manifests.
     jobs: RefCell<HashMap<String, Rc<Progress>>>,
 }

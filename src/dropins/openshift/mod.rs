@@ -4,6 +4,7 @@ mod answer;
 mod args;
 mod checkpoint;
 mod cluster;
+mod csr;
 mod data;
 mod edit;
 mod grant;
@@ -48,10 +49,10 @@ pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value
         _ => &["present", "absent", "list"],
     };
     let state = match name {
-        "oc_adm_manage_node" => "present",
+        "oc_adm_manage_node" | "oc_csr_approve" => "present",
         _ => args.choice("state", states)?.unwrap_or("present"),
     };
-    let connection = connection_of(&mut args)?;
+    let connection = connection_of(name, &mut args)?;
     let timeout = Timeout::new(OPENSHIFT, args.seconds("timeout")?, repetition.unwrap_or_default());
     // It printed the command lines, and there are none.
     args.flag("debug")?;
@@ -66,6 +67,7 @@ pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value
         "oc_adm_policy_user" => policy::run(args, &call, "user").await,
         "oc_clusterrole" => kinds::cluster_role(args, &call).await,
         "oc_configmap" => data::config_map(args, &call).await,
+        "oc_csr_approve" => csr::run(args, &call).await,
         "oc_edit" => edit::run(args, &call).await,
         "oc_label" => label::run(args, &call).await,
         "oc_obj" => obj::run(args, &call).await,
@@ -80,11 +82,12 @@ pub async fn run(name: &str, mut args: Value, context: &Context) -> Result<Value
 
 /// How a call of the module `name` with the options `args` reaches its cluster.
 pub fn connection(name: &str, args: Value) -> Result<Options, Failure> {
-    connection_of(&mut Args::new(name, args))
+    connection_of(name, &mut Args::new(name, args))
 }
 
-fn connection_of(args: &mut Args) -> Result<Options, Failure> {
-    let kubeconfig = args.text("kubeconfig")?.unwrap_or_else(|| KUBECONFIG.to_owned());
+fn connection_of(name: &str, args: &mut Args) -> Result<Options, Failure> {
+    let older = if name == "oc_csr_approve" { args.text("oc_conf")? } else { None };
+    let kubeconfig = args.text("kubeconfig")?.or(older).unwrap_or_else(|| KUBECONFIG.to_owned());
     Ok(Options { kubeconfig: Some(kubeconfig.into()), kubeconfig_only: true, ..Options::default() })
 }
 
@@ -106,6 +109,17 @@ impl Call<'_> {
         &self,
         attempt: impl AsyncFn(&Cluster) -> Result<Value, Stop>,
     ) -> Result<Value, Stop> {
+        self.perform_bare(async |cluster| {
+            Ok(json!({"module_results": attempt(cluster).await?, "state": self.state}))
+        })
+        .await
+    }
+
+    /// As [`Self::perform`], where `attempt` gives the top level of the result.
+    async fn perform_bare(
+        &self,
+        attempt: impl AsyncFn(&Cluster) -> Result<Value, Stop>,
+    ) -> Result<Value, Stop> {
         let Self { context, checkpoint, .. } = self;
         let (changes, deadline) = (&checkpoint.changes, &self.timeout.deadline(context.slice));
         let mut session = Session::new(&self.connection, deadline);
@@ -122,9 +136,7 @@ impl Call<'_> {
         let mut report = writing::report(&session, changes, false);
         report.retain(|_, value| *value != json!([]));
         context.tell_peers(checkpoint.is_writing(), changes, &JobHistory::default());
-        let outcome = context
-            .suspend(outcome, checkpoint)
-            .map(|results| json!({"module_results": results, "state": self.state}));
+        let outcome = context.suspend(outcome, checkpoint);
         context.connected(session.target(), extend(outcome, report))
     }
 }

@@ -6,7 +6,7 @@ mod policy;
 mod request;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -21,6 +21,7 @@ use crate::base::object::{Fields, remove};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::{self, CONCURRENCY, Client};
 use crate::pki::HostName;
+pub use addresses::Allowed;
 use addresses::Owners;
 use outstanding::{Kubelet, Status};
 pub use policy::Policy;
@@ -49,9 +50,26 @@ pub struct Verdicts {
     /// The Node and purpose of each request that has passed, by its name.
     passed: RefCell<BTreeMap<String, (String, Purpose)>>,
     refused: RefCell<Vec<Refused>>,
+    /// The Nodes whose kubelets have answered. They are not asked again.
+    serving: RefCell<BTreeSet<String>>,
 }
 
 impl Verdicts {
+    /// The name and Node of each request for `purpose` that this task has approved.
+    pub fn approved(&self, changes: &ChangeSet, purpose: Purpose) -> Vec<(String, String)> {
+        let passed = self.passed.borrow();
+        let entry = |name: String| {
+            let (node, _) = passed.get(&name).filter(|(_, own)| *own == purpose)?;
+            Some((name, node.clone()))
+        };
+        changes.ids(Action::Approved).into_iter().filter_map(|id| entry(id.name)).collect()
+    }
+
+    /// Whether the kubelet of `node` has been seen to answer.
+    pub fn serves(&self, node: &str) -> bool {
+        self.serving.borrow().contains(node)
+    }
+
     /// Those that were refused at the last look.
     pub fn refused(&self) -> Vec<Refused> {
         self.refused.borrow().clone()
@@ -146,6 +164,17 @@ impl<'a> Approval<'a> {
         Ok(operations)
     }
 
+    async fn kubelet(&self, client: &Client, node: &str) -> Kubelet {
+        if self.verdicts.serves(node) {
+            return Kubelet::Serves;
+        }
+        let kubelet = Kubelet::of(client, node).await;
+        if kubelet == Kubelet::Serves {
+            self.verdicts.serving.borrow_mut().insert(node.to_owned());
+        }
+        kubelet
+    }
+
     /// Fails with what each Node is still waiting for.
     async fn check(
         &self,
@@ -157,7 +186,7 @@ impl<'a> Approval<'a> {
         let refused = self.verdicts.refused();
         let check = async |name: &String| {
             let node = match owners.nodes.get(name) {
-                Some(node) => Some((node, Kubelet::of(client, name).await)),
+                Some(node) => Some((node, self.kubelet(client, name).await)),
                 None => None,
             };
             let requests = requests.iter().filter(|(it, _)| it == name).map(|(_, it)| it).collect();

@@ -130,7 +130,7 @@ impl Status<'_> {
             ),
             Purpose::Serving => (
                 "serving",
-                "A kubelet asks for one only with serverTLSBootstrap: true. Set that, or leave wait out.",
+                "A kubelet asks for one only with serverTLSBootstrap: true. If it signs its own, the API server must be able to reach it, or there is nothing to wait for.",
             ),
         };
         pending(Cause::ObjectMissing, format!("{seen} It has made no {which} request."), fix)

@@ -1,0 +1,10 @@
+"""Muster in place of openshift-ansible's oc_csr_approve."""
+
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+loader = ModuleType("muster_loader")
+loader.__file__ = f"{Path(__file__).resolve().parents[1]}/plugins/plugin_utils/dropins/loader.py"
+SourceFileLoader(loader.__name__, loader.__file__).exec_module(loader)
+ActionModule = loader.action("oc_csr_approve")
