@@ -1,7 +1,9 @@
 //! Inventories from cluster descriptions: live Nodes, an installer's inventory or an RKE file.
 
+mod classify;
 pub mod installer;
 pub mod live;
+mod node_name;
 mod review;
 pub mod rke;
 mod roles;
@@ -10,6 +12,8 @@ mod ssh;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub use classify::classify;
+pub use node_name::node_name;
 pub use roles::Groups;
 
 /// What the inventory plugin adds.

@@ -38,6 +38,10 @@ impl Review {
 
     /// The Node name of `host`, whose `field` says `given`, if it has one.
     pub fn node_name(&mut self, host: &str, field: &str, given: &str) -> Option<String> {
+        if names::is_placeholder(given) {
+            self.refuse(host, &format!("its {field} is an unrendered template"), names::RENDER_IT);
+            return None;
+        }
         let name = names::normalise(given).map_err(|why| {
             let msg = format!("{host}: its {field} cannot be made a Node name, because {why}.");
             self.problem(Cause::HostnameInvalid, msg, "Give the host another Node name.");

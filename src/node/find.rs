@@ -44,8 +44,7 @@ impl Which {
                 selector.labels = labels;
             }
             (None, None) => {
-                let source = variables.source().filter(|(name, _)| *name == "inventory_hostname");
-                host = source.map(|(_, host)| host.to_lowercase());
+                host = variables.unless_renamed().map(str::to_lowercase);
                 selector.name = Some(NameRequest { variables, ..Default::default() }.node_name()?);
             }
         }

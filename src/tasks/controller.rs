@@ -9,7 +9,7 @@ use crate::apply::Run;
 use crate::base::failure::Failure;
 use crate::base::misplaced::{self, Form};
 use crate::host::names::{self, NameRequest};
-use crate::inventory::{installer, live, rke};
+use crate::inventory::{classify, installer, live, node_name, rke};
 
 /// Runs the function `name` on a JSON request, if there is such a function.
 pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
@@ -23,7 +23,8 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
         }),
         "inventory_rke" => answer(request, rke::load),
         "inventory_live" => answer(request, live::load),
-        "inventory_classify" => answer(request, |groups| Ok(installer::classify(&groups))),
+        "inventory_classify" => answer(request, classify),
+        "inventory_node_name" => answer(request, node_name),
         "inventory_review" => answer(request, installer::review),
         "is_path" => answer(request, |value: String| Ok(Form::in_path(&value).is_none())),
         "refuse_misplaced" => answer(request, |options| misplaced::refuse(&options)),

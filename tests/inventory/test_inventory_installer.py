@@ -121,3 +121,45 @@ def test_compose_and_groups_see_the_inventorys_group_vars(site):
     )
     assert found.hosts["b"] == {"zone": "east", "kube_node_name": "b", "place": "east-b"}
     assert found.groups["placed"] == found.groups["zone_east"] == ["b"]
+
+
+def test_other_installers_groups_and_the_users_own_get_roles(site):
+    sources = {
+        "k3s": "[server]\ns[1:3]\n[agent]\na\n[k3s_cluster:children]\nserver\nagent",
+        "rke2": "[rke2_servers]\ns1\n[rke2_agents]\na",
+        "lablabs": "[masters]\ns[1:3]\n[workers]\na rke2_node_name=w\n"
+        "[k8s_cluster:children]\nmasters\nworkers",
+        "own": "[cp]\ns1\n[gpu]\na\n[db]\nd",
+    }
+    own = {"control_plane": "cp", "worker": ["gpu"], "etcd": "db"}
+    three = ["s1", "s2", "s3"]
+    expected = {"k3s": (three, three), "rke2": (["s1"], ["s1"]), "own": (["s1"], ["d"])}
+    for name, text in sources.items():
+        site.write("hosts.ini", text)
+        found = site.load(inventory="hosts.ini", roles=own if name == "own" else None)
+        roles = (found.groups["kube_control_plane"], found.groups["etcd"])
+        assert (roles, found.groups["kube_node"]) == (expected.get(name, (three, three)), ["a"])
+        assert found.hosts["a"]["kube_node_name"] == ("w" if name == "lablabs" else "a")
+
+
+def test_a_bootstrap_host_has_no_role_and_a_placeholder_or_a_wrong_role_is_a_mistake(site):
+    sound = str(CASES / "openshift4-bootstrap.ini")
+    found = site.list(
+        site.plugin(inventory=sound),
+        site.plugin("a.muster.yml", inventory=str(CASES / "unrendered-placeholder.ini")),
+        site.plugin("b.muster.yml", inventory=sound, roles={"worker": "gpus"}),
+        site.plugin("c.muster.yml", inventory=sound, roles={"master": "masters"}),
+        site.plugin("d.muster.yml", rke=str(CASES / "cluster.yml"), roles={"worker": "a"}),
+    )
+    assert [name for name, hosts in found.groups.items() if "boot.example.test" in hosts] == [
+        "bootstrap"
+    ]
+    assert found.groups["k8s_cluster"] == ["cp.example.test", "w.example.test"]
+    assert len(found.hosts) == 3
+    for mistake in [
+        "unrendered-placeholder.ini: ${ADDR}: its name is an unrendered template",
+        'b.muster.yml: roles names the group "gpus"',
+        "expected one of `control_plane`, `worker`, `etcd`",
+        "roles goes only with inventory",
+    ]:
+        assert mistake.replace(" ", "") in found.said.replace(" ", "")

@@ -11,6 +11,10 @@ pub use request::{Form, INSTALLER_VARIABLES, NameRequest, Variables};
 /// A Node name could have 253, but the kubelet copies it into a label's value.
 pub const LONGEST: usize = 63;
 
+/// The fix for a name that [`is_placeholder`].
+pub const RENDER_IT: &str =
+    "Render the template that it came from, or write the value in its place.";
+
 /// Why a name is not a Node name. Each reads on from "because".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
@@ -69,6 +73,17 @@ pub fn short(name: &str) -> &str {
 /// Whether `name` is an IPv4 address.
 pub fn is_address(name: &str) -> bool {
     name.parse::<Ipv4Addr>().is_ok()
+}
+
+/// Whether `text` has what a template leaves unfilled, as `${ADDR}`, `$ADDR` or `<host>`.
+pub fn is_placeholder(text: &str) -> bool {
+    let pairs = [("${", "}"), ("$(", ")"), ("{{", "}}"), ("{%", "%}"), ("%{", "}"), ("<", ">")];
+    let encloses = |(open, close): (&str, &str)| {
+        text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
+    };
+    let mut after_dollars = text.split('$').skip(1);
+    pairs.into_iter().any(encloses)
+        || after_dollars.any(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
 }
 
 /// Whether every machine answers to `name`.
@@ -143,6 +158,16 @@ mod tests {
         assert_eq!(normalise("xn--a").unwrap(), "xn--a");
         assert_eq!(normalise("[fe80::1%eth0]"), Err(Invalid::Ipv6));
         assert_eq!(normalise("a\u{fffd}"), Err(Invalid::Idna));
+    }
+
+    #[test]
+    fn a_placeholder_is_told_from_a_name_that_is_merely_odd() {
+        for text in ["${ADDR}", "m-${n}.lab", "$ADDR", "$(hostname)", "{{ host }}", "<node-ip>"] {
+            assert!(is_placeholder(text), "{text}");
+        }
+        for text in ["WIN01$", "a$b", "node_{1}", "fe80::1%eth0", "a>b<c"] {
+            assert!(!is_placeholder(text), "{text}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Invalid, check, is_address, is_localhost, respell, short};
+use super::{Invalid, RENDER_IT, check, is_address, is_localhost, is_placeholder, respell, short};
 use crate::base::failure::{Cause, Failure};
 
 /// What kubespray and openshift-ansible read for a Node's name.
@@ -41,6 +41,13 @@ impl Variables {
             .or_else(|| self.first(&["kube_node_name", "inventory_hostname"]))
     }
 
+    /// What the inventory calls the host, unless a variable gives its Node another name.
+    pub fn unless_renamed(&self) -> Option<&str> {
+        let (_, host) = self.first(&["inventory_hostname"])?;
+        let (source, name) = self.source()?;
+        (!INSTALLER_VARIABLES.contains(&source) && name == host).then_some(host)
+    }
+
     /// The variables that must be set before an installer calls this host `name`.
     pub fn lacking(&self, name: &str) -> Vec<&'static str> {
         match self.first(&INSTALLER_VARIABLES).or_else(|| self.first(&["inventory_hostname"])) {
@@ -72,6 +79,10 @@ impl NameRequest {
             Some(name) => ("name", name.as_str()),
             None => self.variables.source().ok_or(Failure::arguments("name is required here."))?,
         };
+        if self.name.is_none() && is_placeholder(given) {
+            let msg = format!("{source} is {given:?}, which is an unrendered template.");
+            return Err(Failure::new(Cause::HostnameInvalid, msg, RENDER_IT));
+        }
         let refuse = |why: Invalid| {
             let cut = matches!(why, Invalid::TooLong(_)) && given.contains('.');
             let hint = if cut || self.domain.is_some() { ", or use form: short" } else { "" };

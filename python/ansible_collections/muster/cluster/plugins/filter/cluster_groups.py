@@ -6,8 +6,8 @@ DOCUMENTATION = r"""
 name: cluster_groups
 short_description: Find the masters and nodes of any installer's inventory
 description:
-  - Gives the groups that P(muster.cluster.nodes#inventory) would make of a kubespray or
-    openshift-ansible inventory, so that one playbook suits both.
+  - Gives the groups that P(muster.cluster.nodes#inventory) would make of an inventory for
+    kubespray, openshift-ansible, k3s-ansible or RKE2, so that one playbook suits them all.
 version_added: 0.2.0
 author: Muster maintainers (@muster)
 options:
@@ -15,6 +15,9 @@ options:
     description: Ansible's variable C(groups).
     type: dict
     required: true
+  roles:
+    description: Further groups that have a role, as in the inventory plugin's option of this name.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -37,9 +40,10 @@ from ..plugin_utils.failure import Failure
 from ..plugin_utils.transport import libraries
 
 
-def cluster_groups(groups: object) -> dict[str, list[str]]:
+def cluster_groups(groups: object, roles: object = None) -> dict[str, list[str]]:
     try:
-        return dict(libraries.call("inventory_classify", groups)["value"])
+        request = {"groups": groups, "roles": roles}
+        return dict(libraries.call("inventory_classify", request)["value"])
     except Failure as failure:
         raise AnsibleFilterError(str(failure)) from None
 

@@ -9,6 +9,8 @@ description:
   - Gives the name that M(muster.cluster.kube_hostname) sets by default. It comes from the first
     that is set of C(kube_override_hostname), C(openshift_kubelet_name_override), C(kube_node_name)
     and C(inventory_hostname).
+  - A k3s or RKE2 host that the inventory lists by its address has its own hostname instead, once
+    its facts are gathered.
 version_added: 0.2.0
 author: Muster maintainers (@muster)
 options:
@@ -46,8 +48,13 @@ def node_name(host: object) -> str:
         raise AnsibleFilterError("invalid_arguments: node_name takes a host's entry in hostvars.")
     values = {name: host[name] for name in NAME_VARIABLES if name in host}
     variables = {name: str(value) for name, value in values.items() if value is not None}
+    request = {
+        "variables": variables,
+        "groups": list(host.get("group_names", ())),
+        "hostname": host.get("ansible_facts", {}).get("nodename"),
+    }
     try:
-        return str(libraries.call("node_name", {"variables": variables})["value"])
+        return str(libraries.call("inventory_node_name", request)["value"])
     except Failure as failure:
         raise AnsibleFilterError(str(failure)) from None
 

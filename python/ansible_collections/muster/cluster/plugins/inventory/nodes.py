@@ -29,9 +29,18 @@ options:
     type: str
   inventory:
     description:
-      - The path of a kubespray or openshift-ansible inventory, in INI or YAML, or of a directory
-        of such files. Its groups, variables, C(group_vars) and C(host_vars) all keep working.
+      - The path of an inventory, in INI or YAML, or of a directory of such files. Its groups,
+        variables, C(group_vars) and C(host_vars) all keep working.
+      - The groups of kubespray, openshift-ansible, k3s-ansible and the RKE2 roles of Rancher
+        Government and lablabs are understood. For others, give O(roles).
     type: str
+  roles:
+    description:
+      - Further groups of O(inventory) that have a role. The keys are C(control_plane), C(worker)
+        and C(etcd), and each takes a group's name or a list of names.
+      - With C(etcd), no master is assumed to run etcd.
+    type: raw
+    version_added: 0.2.0
   kubeconfig:
     description: The path of a kubeconfig, or a list of paths, whose cluster's Nodes are listed.
     type: raw
@@ -60,6 +69,15 @@ EXAMPLES = r"""
 # site.muster.yml
 plugin: muster.cluster.nodes
 inventory: kubespray/hosts.ini
+
+---
+# own.muster.yml
+plugin: muster.cluster.nodes
+inventory: hosts.ini
+roles:
+  control_plane: controllers
+  worker: [compute, gpu]
+  etcd: controllers
 
 ---
 # rke.muster.yml
@@ -125,6 +143,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             found = " and ".join(given) or "none"
             msg = f"{self._path}: give one of rke, inventory and kubeconfig. It has {found}."
             raise Failure("invalid_arguments", msg, "Use one file for each source.")
+        if config.get("roles") and given != ["inventory"]:
+            msg = f"{self._path}: roles goes only with inventory."
+            raise Failure("invalid_arguments", msg, "Leave it out: this source has its own roles.")
         for key in config:
             if not self.has_option(key):
                 self.display.warning(f"{self._path}: {key} is not an option of {self.NAME}.")
@@ -142,7 +163,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         else:
             path = self._beside(self.get_option("inventory"))
             files = InstallerInventory(path, self._path, draft, self.loader)
-            described = files.describe(request)
+            described = files.describe(request, self.get_option("roles"))
         draft.add(described)
         self._construct(draft, files)
         for warning in described["warnings"]:

@@ -18,10 +18,10 @@ from ..failure import Failure, Result
 from ..transport import libraries
 from .draft import Draft
 
-NAME_VARIABLES = ("kube_override_hostname", "openshift_kubelet_name_override", "kube_node_name")
+OVERRIDES = ("kube_override_hostname", "openshift_kubelet_name_override", "rke2_node_name")
 # All that the core's decisions depend on.
 WANTED = {
-    *NAME_VARIABLES,
+    *(*OVERRIDES, "kube_node_name"),
     *("ansible_host", "ansible_ssh_host", "ansible_port", "ansible_ssh_port"),
     *("ansible_connection", "openshift_kubeconfig_path"),
 }
@@ -56,6 +56,7 @@ def _without_mark(content: bytes) -> bytes:
 class InstallerInventory:
     def __init__(self, path: str, plugin_file: str, draft: Draft, loader: Any) -> None:
         self._path = path
+        self._plugin_file = plugin_file
         self._draft = draft
         self._loader = loader
         self._templar = Templar(loader=loader)
@@ -73,12 +74,12 @@ class InstallerInventory:
             for name in (entry, os.path.splitext(entry)[0])
         }
 
-    def describe(self, request: dict[str, Any]) -> Result:
+    def describe(self, request: dict[str, Any], roles: object) -> Result:
         """Parses and classifies the inventory, and gives the variables that its hosts lack."""
         inventory = self._draft.inventory
         for file in _files(self._path):
             self._parse(file)
-        self._draft.add_groups(libraries.call("inventory_classify", self._groups())["value"])
+        self._draft.add_groups(self._classify(roles))
         for name, group in inventory.groups.items():
             if name != "all" and not group.parent_groups:
                 inventory.add_child("all", name)
@@ -86,7 +87,7 @@ class InstallerInventory:
         request = {**request, "path": self._path, "groups": self._groups(), "hosts": hosts}
         described: Result = libraries.call("inventory_review", request)["value"]
         for host in hosts:
-            later = [name for name in NAME_VARIABLES[:2] if name in host["later"]]
+            later = [name for name in OVERRIDES if name in host["later"]]
             if later and "kube_node_name" not in host["later"]:
                 name = private_api.as_template(f"{{{{ {later[0]} | muster.cluster.dns1123 }}}}")
                 inventory.hosts[host["name"]].vars.setdefault("kube_node_name", name)
@@ -123,6 +124,14 @@ class InstallerInventory:
             f"{file} cannot be read {'; nor '.join(reasons) or 'because there is no such file'}.",
             "Point inventory at a file that `ansible-inventory -i FILE --graph` reads.",
         )
+
+    def _classify(self, roles: object) -> dict[str, list[str]]:
+        try:
+            request = {"groups": self._groups(), "roles": roles}
+            return dict(libraries.call("inventory_classify", request)["value"])
+        except Failure as failure:
+            failure.result["msg"] = f"{self._plugin_file}: {failure.result['msg']}"
+            raise
 
     def _groups(self) -> dict[str, list[str]]:
         names = self._draft.inventory.groups.keys() - {"all", "ungrouped"}
