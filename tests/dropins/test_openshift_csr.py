@@ -71,7 +71,10 @@ def test_4_x_hands_no_joined_node_to_the_bootstrapper_or_an_administrator(machin
 def test_3_11_approves_its_masters_and_upgraded_nodes_under_ansible_2_9(origin, tmp_path):
     master, node, stranger = (Machine(origin).register() for _ in range(3))
     clients = [master.ask("client", by=("system:admin",)), node.ask("client", by=BOOTSTRAPPER_3)]
-    servers = [master.ask("server", master.name, by=("system:admin",)), node.ask("server", node.name)]
+    servers = [
+        master.ask("server", master.name, by=("system:admin",)),
+        node.ask("server", node.name),
+    ]
     stolen = node.ask("server", stranger.name)
     foreign = stranger.ask("client", by=BOOTSTRAPPER_3)
     task = {

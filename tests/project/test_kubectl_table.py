@@ -11,6 +11,7 @@ import yaml
 from lab import CHECKOUT, programs
 from lab.control_plane import ControlPlane
 from lab.controller import Ansible
+from support.csr import Machine
 from support.heartbeats import Api
 
 TABLE = re.findall(r"^\| (.*) \| (.*) \|$", (CHECKOUT / "docs/kubectl.md").read_text(), re.M)[1:]
@@ -22,7 +23,7 @@ FILES = {
     "app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {port: '80'}}",
     "settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}",
 }
-KINDS = "nodes,configmaps,secrets,deployments,pods"
+KINDS = "nodes,configmaps,secrets,deployments,pods,csr"
 
 
 def for_twin(text, twin):
@@ -36,6 +37,12 @@ def essence(objects, twin):
         metadata = item["metadata"]
         # kubectl puts a new taint first, and their order means nothing.
         item.get("spec", {}).get("taints", []).sort(key=str)
+        # Each request has its own key, and each tool its own words of approval.
+        if item["kind"] == "CertificateSigningRequest":
+            del item["spec"]["request"]
+            item["status"] = [
+                condition["type"] for condition in item["status"].get("conditions", [])
+            ]
         for key in ("uid", "resourceVersion", "managedFields"):
             metadata.pop(key, None)
         annotations = metadata.setdefault("annotations", {})
@@ -59,6 +66,8 @@ class Twins:
         twins = [f"{tool}{row:02}" for row in range(len(ROWS)) for tool in "km"]
         manifests = "---\n".join(for_twin(OBJECTS, twin) for twin in ("bare", *twins))
         plane.kubectl("create", "--validate=false", "-f-", stdin=manifests)
+        for twin in ("bare", *twins):
+            Machine(plane, f"worker1-{twin}").ask("client", name=f"csr-worker1-{twin}")
 
         tasks, self.printed = [], {}
         for row, (line, task) in enumerate(ROWS):

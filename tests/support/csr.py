@@ -106,6 +106,6 @@ class Machine:
 
 
 def kubelet_answers(status, body):
-    """A gateway's rule that plays a kubelet, since an API server dials none on loopback."""
+    """A gateway's rule that plays a kubelet, as the API server passes its answer on."""
     answer = f"status {status} content-type text/plain string '{body}'"
     return f"http-request return {answer} if {{ path_end /proxy/healthz }}"
