@@ -20,6 +20,10 @@
 
     - name: Give each host a name that Kubernetes accepts
       muster.cluster.kube_hostname:
+        # k3s and RKE2 list machines by address, and leave them their own names.
+        name: >-
+          {{ hostvars[inventory_hostname] | muster.cluster.node_name
+             if inventory_hostname is match('[0-9.]+$') else omit }}
         state: "{{ 'present' if prepare_rename | default(true) | bool else 'checked' }}"
         restart_kubelet: "{{ prepare_restart_kubelet | default(false) }}"
       register: prepare_naming
