@@ -8,7 +8,7 @@ import pytest
 from lab import CHECKOUT
 from lab.controller import Ansible
 from lab.process import wait_until
-from support.csr import Machine, kubelet_answers
+from support.csr import REQUESTS, Machine, kubelet_answers
 from support.gateways import haproxy_gateway
 
 pytest_plugins = ["support.openshift"]
@@ -94,6 +94,25 @@ def test_3_11_approves_its_masters_and_upgraded_nodes_under_ansible_2_9(origin, 
     assert node.conditions(stolen) == stranger.conditions(foreign) == []
     for machine in (master, node, stranger):
         machine.remove()
+
+
+@pytest.mark.parametrize(("move", "left"), [("deny", ["Denied"]), ("replace", [])])
+def test_a_request_that_changes_after_it_was_verified_is_not_approved(origin, core, move, left):
+    machine = Machine(origin)
+    asked = machine.ask("client", by=BOOTSTRAPPER_3)
+
+    def replace():
+        machine.api("DELETE", f"{REQUESTS}/{asked}")
+        subject = f"CN={machine.user[0]},O=system:masters"
+        machine.ask("client", by=BOOTSTRAPPER_3, name=asked, subject=subject)
+
+    origin.before_write.append(
+        replace if move == "replace" else lambda: machine.decide(asked, "Denied")
+    )
+    result = core("kube_csr", kubeconfig=origin.old, nodes=[machine.name])
+    assert (origin.before_write, result["changed"], machine.conditions(asked)) == ([], False, left)
+    assert not result.get("failed")
+    machine.remove()
 
 
 @pytest.mark.parametrize("options", [{}, {"nodename": ""}, {"nodename": "a", "node_list": ["a"]}])
