@@ -58,6 +58,9 @@ async fn dispatch(name: &str, args: Value, context: &Context) -> Result<Value, S
     match name {
         "cluster_of" => tasks::cluster_of::run(args, dropins::connection).await,
         "kube_apply" => tasks::apply::run(args, context).await,
+        "kube_config" => tasks::config::run(args, context).await,
+        "kube_config_held" => tasks::config::held(args).await,
+        "kube_config_save" => tasks::config::save(args, context).await,
         "kube_create" => tasks::create::run(args, context).await,
         "kube_csr" => tasks::csr::run(args, context).await,
         "kube_delete" => tasks::delete::run(args, context).await,

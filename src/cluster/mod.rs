@@ -1,6 +1,7 @@
 //! A cluster as tasks use it: a session with a ready server, its kinds, and its objects.
 
 pub mod discovery;
+pub mod endpoint;
 pub mod etcd;
 mod health;
 mod info;

@@ -203,6 +203,12 @@ impl Config {
     }
 }
 
+/// The content of the kubeconfig `file`, with all that [`Config`] does not know.
+pub fn content(file: &str, bytes: &[u8]) -> Result<Value, Failure> {
+    let value = parse(file, bytes)?;
+    typed(file, value.clone()).map(|_| value)
+}
+
 fn add<T>(into: &mut BTreeMap<String, Defined<T>>, entries: Vec<Named<T>>, origin: &Defined<()>) {
     for Named { name, content } in entries {
         let (file, directory) = (origin.file.clone(), origin.directory.clone());

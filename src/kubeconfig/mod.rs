@@ -3,6 +3,7 @@
 mod credentials;
 mod environment;
 mod exec;
+pub mod export;
 mod file;
 mod locate;
 mod observed;

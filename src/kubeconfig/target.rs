@@ -182,6 +182,12 @@ impl Target {
         self.server_name.as_deref().unwrap_or(self.host())
     }
 
+    /// Whether the certificate that the server has shown is valid for the host of `url` too.
+    pub fn is_certified_for(&self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        self.observed.shown().first().is_some_and(|own| own.covers(host))
+    }
+
     /// The server's URL as messages show it.
     pub fn address(&self) -> &str {
         self.server.as_str().trim_end_matches('/')

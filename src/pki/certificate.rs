@@ -2,8 +2,10 @@
 
 use std::net::IpAddr;
 
+use rustls::client::verify_server_name;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm};
+use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm};
+use rustls::server::ParsedCertificate;
 use time::OffsetDateTime;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name, X509Version};
 
@@ -116,6 +118,15 @@ impl Certificate {
     /// Whether `now` is within its dates.
     pub fn is_current(&self, now: OffsetDateTime) -> bool {
         (self.not_before..=self.not_after).contains(&now)
+    }
+
+    /// Whether it is valid for `host`, a DNS name or an address.
+    pub fn covers(&self, host: &str) -> bool {
+        match (ParsedCertificate::try_from(&self.der), ServerName::try_from(host)) {
+            (Ok(parsed), Ok(name)) => verify_server_name(&parsed, &name).is_ok(),
+            // That parser refuses some certificates that kubectl takes.
+            _ => self.names.iter().any(|name| name.eq_ignore_ascii_case(host)),
+        }
     }
 
     /// Its SubjectPublicKeyInfo.

@@ -84,6 +84,12 @@ impl Material {
         Err(Failure::kubeconfig(msg, fix))
     }
 
+    /// Its PEM as other programs take it, however it was pasted or saved.
+    pub fn as_pem(&self) -> String {
+        let text = super::pem::tidy(&self.bytes);
+        text.lines().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+    }
+
     /// The content of a field that holds base64.
     pub fn decode(source: String, base64: &str) -> Result<Self, Failure> {
         match BASE64_STANDARD.decode(base64.split_whitespace().collect::<String>()) {

@@ -150,6 +150,11 @@ impl Context {
         outcome
     }
 
+    /// `state` as a checkpoint, for a part of the task that runs on the controller.
+    pub fn seal(&self, state: &impl Serialize) -> Result<String, Failure> {
+        checkpoint::seal(state, &self.key)
+    }
+
     /// Has the controller tell the other hosts what this one has written and seen.
     pub fn tell_peers(&self, is_writing: bool, changes: &ChangeSet, jobs: &JobHistory) {
         let mut reply = self.reply.borrow_mut();

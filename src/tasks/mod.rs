@@ -3,6 +3,7 @@
 pub mod apply;
 mod checkpoint;
 pub mod cluster_of;
+pub mod config;
 mod context;
 pub mod controller;
 pub mod create;

@@ -55,7 +55,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
             let attempt = async |client: &Client| {
                 let namespace = namespace.as_deref().unwrap_or(client.target().default_namespace());
                 let account = Account { namespace, name: &name, ttl };
-                let Issued { token, expires } =
+                let Issued { token, expires, .. } =
                     issue(&account, client, context, &work.changes).await?;
                 Ok(json!({"token": token.as_ref().map(Secret::expose), "expires": expires}))
             };
@@ -98,7 +98,7 @@ pub(super) async fn issue(
         None if context.check_mode => {
             changes
                 .warn(format!("{} Check mode assumes that an earlier task adds it.", missing.msg));
-            Ok(Issued { token: None, expires: None })
+            Ok(Issued::default())
         }
         None => Err(missing),
     }

@@ -4,8 +4,10 @@
 //! if it is JSON ([`json`]) and as YAML if not (`syntax`, `tree`, `scalar`).
 
 mod dialect;
+mod emit;
 pub mod json;
 mod limits;
+mod revise;
 mod scalar;
 mod syntax;
 #[cfg(test)]
@@ -15,7 +17,9 @@ mod tree;
 
 use serde_json::Value;
 
+pub use emit::json_as_yaml;
 pub use limits::{Budget, MAX_FAULTS, MAX_INPUT};
+pub use revise::revise;
 use scalar::Scalar;
 
 /// One document of a stream that is not empty.

@@ -37,7 +37,7 @@ class Joinable(ControlPlane):
 def joinable(tmp_path_factory):
     directory = tmp_path_factory.mktemp("joinable")
     ca = pki.authority(directory / "pki")
-    serving = ca.issue("kube-apiserver", sans=[*pki.LOOPBACK, "api.example.org"], usages=["server"])
+    serving = ca.issue("kube-apiserver", sans=["127.0.0.1", "api.example.org"], usages=["server"])
     flags = ["--enable-bootstrap-token-auth", "--service-account-max-token-expiration=48h"]
     with Joinable(directory, ca=ca, serving=serving, controller_manager=True, flags=flags) as plane:
         plane.controller_manager.argv.append("--controllers=bootstrapsigner,serviceaccount")

@@ -1,5 +1,6 @@
 """Each row of docs/kubectl.md: the task must do what the kubectl line does to twin objects."""
 
+import base64
 import json
 import os
 import re
@@ -48,6 +49,12 @@ def essence(objects, twin):
         annotations = metadata.setdefault("annotations", {})
         annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
     return json.loads(re.sub(r'"\d{4}-\d\d-\d\dT[^"]*"', '"a time"', json.dumps(found)))
+
+
+def grant(token):
+    """Whom a token stands for, towards whom and for how long."""
+    claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    return f"{claims['sub']} {claims['aud']} {claims['exp'] - claims['iat']}"
 
 
 class Twins:
@@ -123,6 +130,11 @@ def test_the_task_does_what_the_line_does(twins, row):
     if task.startswith("kube_wait"):
         assert "timed out" in twins.shell(f"{line} --timeout=1s", "bare").stderr
         assert twins.run.task(f"bare{row}")["localhost"]["cause"] == "object_not_ready"
+    elif task.startswith("kube_token"):
+        assert grant(result["token"]) == grant(printed.stdout).replace(theirs, ours)
+    elif task.startswith("kube_config"):
+        files = [(twins.directory / f"shop-{twin}.conf").read_text() for twin in (ours, theirs)]
+        assert yaml.safe_load(files[0]) == yaml.safe_load(files[1])
     elif task.startswith("kube_info"):
         got = json.loads(printed.stdout)
         assert essence(result["resources"], ours) == essence(got.get("items", [got]), theirs) != []

@@ -55,6 +55,7 @@ def sound_call(module, cluster, namespace, directory):
     own = {
         "kube": {"filename": [str(manifest)], "namespace": namespace},
         "kube_apply": {"src": str(manifest), "namespace": namespace},
+        "kube_config": {"dest": str(directory / "config")},
         "kube_create": {"cmd": f"{programs.kubectl()} create cm a", "namespace": namespace},
         "kube_csr": {"nodes": ["a"]},
         "kube_delete": {**named, "kind": "ConfigMap"},

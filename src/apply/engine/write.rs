@@ -14,6 +14,7 @@ use crate::base::object::Fields;
 use crate::base::secret;
 use crate::client::diagnosis::answer;
 use crate::client::{Request, Response};
+use crate::yaml::json_as_yaml;
 
 /// No object has this version, so an apply guarded by it can create and cannot update.
 const NO_VERSION: &str = "1";
@@ -82,7 +83,7 @@ impl Engine<'_> {
             Write::Apply => item
                 .request(Method::PATCH)
                 .query("force", "true")
-                .body("application/apply-patch+yaml", as_yaml(&body)),
+                .body("application/apply-patch+yaml", json_as_yaml(&body)),
             Write::Post => item.request(Method::POST).json(&body),
             Write::Patch(kind, _) => {
                 item.request(Method::PATCH).body(kind.media_type(), body.to_string())
@@ -189,21 +190,4 @@ impl Engine<'_> {
             || (item.verb.deletes() && object["status"] == "Success");
         if is_it { Ok(object) } else { Err(answer::explain(self.client.target(), response)) }
     }
-}
-
-/// JSON that a YAML parser reads as the same: it refuses or folds these characters when raw.
-fn as_yaml(body: &Value) -> String {
-    let json = body.to_string();
-    let is_unsafe = |c: char| {
-        matches!(
-            c,
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
-    };
-    if !json.contains(is_unsafe) {
-        return json;
-    }
-    json.chars()
-        .map(|c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
-        .collect()
 }

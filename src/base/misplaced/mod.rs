@@ -33,10 +33,11 @@ impl Meant {
             "definition" | "rendered" | "cmd" | "argv" | "stdin" | "variables" => Self::Content,
             "content" | "contents" | "from_literal" | "labels" | "ports" | "rules" => Self::Content,
             "annotations" | "patch" | "edits" | "description" | "display_name" => Self::Content,
+            "held" => Self::Content,
             "src" | "template" | "filename" => Self::Manifests,
-            "chdir" | "resolv_conf" | "pki_dirs" | "from_file" | "path" => Self::Path,
+            "chdir" | "dest" | "resolv_conf" | "pki_dirs" | "from_file" | "path" => Self::Path,
             "files" | "file_name" | "oc_bin" | "oc_conf" | "rke" | "inventory" => Self::Path,
-            "server" | "servers" | "endpoints" => Self::Url,
+            "server" | "endpoint" | "servers" | "endpoints" => Self::Url,
             _ => Self::Name,
         }
     }

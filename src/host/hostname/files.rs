@@ -2,13 +2,13 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{XattrFlags, fsetxattr, getxattr, listxattr};
 use serde_json::{Value, json};
 
 use crate::base::failure::{Cause, Failure};
+use crate::host::atomic::{Access, swap};
 
 /// The failure of something that was tried on the host.
 pub fn failure(what: &str, error: &io::Error) -> Failure {
@@ -94,28 +94,11 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut file = File::options().write(true).open(&path)?;
     let status = file.metadata()?;
     // A bind mount cannot be renamed over, and a hard link would be left behind.
-    if status.nlink() == 1 && swap(&path, &status, content).is_ok() {
+    if status.nlink() == 1 && swap(&path, content, Access::of(&status)).is_ok() {
         return Ok(());
     }
     // Cut last, so that a full disk cannot take the blocks that the old content needs.
     file.write_all(content)?;
     file.set_len(content.len() as u64)?;
     file.sync_all()
-}
-
-/// Renames a copy with the same owner, mode, SELinux label and ACL over the file.
-fn swap(path: &Path, status: &fs::Metadata, content: &[u8]) -> io::Result<()> {
-    let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    copy.write_all(content)?;
-    fchown(&copy, Some(status.uid()), Some(status.gid()))?;
-    copy.as_file().set_permissions(status.permissions())?;
-    let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    let listed = listxattr(path, &mut names[..]).unwrap_or(0);
-    for name in names[..listed].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        let length = getxattr(path, name, &mut value[..])?;
-        fsetxattr(&copy, name, &value[..length], XattrFlags::empty())?;
-    }
-    copy.as_file().sync_all()?;
-    copy.persist(path)?;
-    Ok(())
 }

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use super::{Credentials, Identity};
+use super::{Credentials, Identity, given};
 use crate::base::failure::{Cause, Evidence, Failure, Stage};
-use crate::base::object::Fields;
+use crate::base::object::{Fields, drop_nulls};
 use crate::base::process::{self, Error, Limits};
 use crate::base::secret::Secret;
 use crate::pki::Material;
@@ -91,6 +91,29 @@ impl Plugin {
         // A bare name is looked for on PATH, and any other follows the kubeconfig.
         let program = if command.contains('/') { directory.join(command) } else { command.into() };
         Ok(Self { settings: settings.clone(), program, request, title })
+    }
+
+    /// Its `exec` entry, for a kubeconfig in any directory.
+    pub fn entry(&self) -> Value {
+        let Settings { api_version, command, args, env, install_hint, .. } = &self.settings;
+        let absolute = std::path::absolute(&self.program).ok().filter(|_| command.contains('/'));
+        let env = env.iter().map(|set| json!({"name": set.name, "value": set.value.expose()}));
+        let mut entry = json!({
+            "apiVersion": api_version,
+            "command": absolute.as_deref().unwrap_or(&self.program).to_string_lossy(),
+            "args": Vec::from_iter(args.iter().map(Secret::expose)),
+            "env": Vec::from_iter(env),
+            "installHint": given(install_hint),
+            "interactiveMode": given(&self.settings.interactive_mode).unwrap_or("IfAvailable".into()),
+            "provideClusterInfo": self.settings.provide_cluster_info,
+        });
+        drop_nulls(&mut entry);
+        entry
+    }
+
+    /// What its cluster's entry holds for it, or null.
+    pub fn cluster_extension(&self) -> &Value {
+        &self.request["spec"]["cluster"]["config"]
     }
 
     async fn run(&self, time: Duration) -> Result<Issued, Failure> {

@@ -4,8 +4,9 @@ use std::fmt;
 
 use http::Method;
 use serde_json::json;
+use time::OffsetDateTime;
 
-use super::Ttl;
+use super::{Standard, Ttl};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::base::secret::Secret;
@@ -25,11 +26,14 @@ pub struct Account<'a> {
 }
 
 /// The server's answer to a request for a token.
+#[derive(Default)]
 pub struct Issued {
     /// `None` after a dry run.
     pub token: Option<Secret>,
     /// When it ends, as the server wrote it.
     pub expires: Option<String>,
+    /// The seconds that were granted.
+    pub lifetime: Option<i64>,
 }
 
 /// Refuses a `ttl` that no account's token can have.
@@ -68,7 +72,28 @@ impl Account<'_> {
         Ok(Some(Issued {
             token: status("token").filter(|_| !dry_run).map(Secret::from),
             expires: status("expirationTimestamp"),
+            lifetime: answer["spec"]["expirationSeconds"].as_i64(),
         }))
+    }
+
+    /// What a token issued now would be like, as far as this user may learn without getting one.
+    pub async fn standard(&self, client: &Client) -> Result<Standard, Failure> {
+        let ask = async |request: Request| {
+            let response = client.send(&request).await?;
+            Ok::<_, Failure>(response.json().filter(|_| response.is_success()).unwrap_or_default())
+        };
+        let (account, keys, discovery) = tokio::try_join!(
+            ask(self.request(Method::GET)),
+            ask(Request::get("openid/v1/jwks")),
+            ask(Request::get(".well-known/openid-configuration")),
+        )?;
+        Ok(Standard {
+            uid: account.text("/metadata/uid").to_owned(),
+            keys: keys.list("/keys").iter().map(|key| key.text("/kid").to_owned()).collect(),
+            issuer: discovery["issuer"].as_str().map(String::from),
+            lifetime: self.ttl.seconds(),
+            now: client.target().observed.server_time(OffsetDateTime::now_utc()).unix_timestamp(),
+        })
     }
 
     fn request(&self, method: Method) -> Request {

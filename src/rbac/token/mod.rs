@@ -2,8 +2,10 @@
 
 pub mod account;
 pub mod bootstrap;
+mod claims;
 mod ttl;
 
+pub use claims::{Claims, Standard};
 pub use ttl::Ttl;
 
 use time::OffsetDateTime;

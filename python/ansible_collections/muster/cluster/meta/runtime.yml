@@ -2,6 +2,7 @@ requires_ansible: ">=2.16.0"
 action_groups:
   kube:
     - kube_apply
+    - kube_config
     - kube_create
     - kube_csr
     - kube_delete
@@ -13,6 +14,7 @@ action_groups:
     - kube_wait
     # The short names in library/. Ansible ignores them while that directory is not in use.
     - ansible.legacy.kube_apply
+    - ansible.legacy.kube_config
     - ansible.legacy.kube_create
     - ansible.legacy.kube_csr
     - ansible.legacy.kube_delete

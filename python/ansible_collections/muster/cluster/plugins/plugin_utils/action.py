@@ -35,7 +35,7 @@ class HostAction(ActionBase):
         self._supports_async = True  # Ansible 2.9 would overwrite an attribute of the class.
         super().run(tmp, task_vars)
         orphan.end_with_the_controller()
-        transport = Transport(self, task_vars)
+        transport = self._transport(task_vars)
         background = bool(self._task.async_val) and not self._connection.has_native_async
         try:
             result = self._run(transport, task_vars, background)
@@ -53,6 +53,9 @@ class HostAction(ActionBase):
     def failed(self, failure: Failure, task_vars: dict[str, Any]) -> Result:
         """The result of a task that never reached the core."""
         return failure.result
+
+    def _transport(self, task_vars: dict[str, Any]) -> Transport:
+        return Transport(self, task_vars)
 
     def _run(self, transport: Transport, task_vars: dict[str, Any], background: bool) -> Result:
         options = self.options(task_vars)

@@ -1,0 +1,338 @@
+"""kube_config, with kubectl as the judge of what it writes."""
+
+import base64
+import codecs
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+
+from lab import CHECKOUT, pki, programs
+from support.heartbeats import Api
+
+OTHERS = (CHECKOUT / "tests/cases/kubeconfig-of-others.yaml").read_text()
+ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
+PUBLIC = "https://api.example.org:6443"
+
+
+@pytest.fixture
+def dest(tmp_path):
+    return tmp_path / "config"
+
+
+@pytest.fixture
+def write(core, plane, dest):
+    defaults = {"kubeconfig": plane.config(), "dest": dest, "timeout": 30}
+    return lambda **options: core("kube_config", **defaults | options)
+
+
+@pytest.fixture
+def account(plane, unique):
+    Api(plane)("POST", ACCOUNTS, {"metadata": {"name": unique}})
+    return unique
+
+
+def kubectl(path, *arguments):
+    argv = [programs.kubectl(), f"--kubeconfig={path}", *arguments, "-ojson"]
+    done = subprocess.run(argv, capture_output=True, text=True, check=False, cwd="/")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def whoami(path, *flags):
+    return kubectl(path, "auth", "whoami", *flags)["status"]["userInfo"]["username"]
+
+
+def read(path):
+    return yaml.safe_load(path.read_bytes())
+
+
+def last(path, kind):
+    return read(path)[f"{kind}s"][-1][kind]
+
+
+def test_check_mode_predicts_and_a_rerun_is_quiet(write, plane, tmp_path):
+    dest = tmp_path / "new/.kube/config"
+    predicted = write(dest=dest, check_mode=True, diff=True)
+    assert predicted["changed"] and not (tmp_path / "new").exists()
+    result = write(dest=dest, diff=True)
+    assert result == predicted and result["diff"][0]["after"]["cluster"]["server"] == plane.urls[0]
+    assert whoami(dest) == "admin"
+    assert [path.stat().st_mode & 0o777 for path in (dest, dest.parent)] == [0o600, 0o700]
+    assert last(dest, "user")["client-key-data"][40:80] not in json.dumps(result)
+    inode = dest.stat().st_ino
+    assert not write(dest=dest)["changed"] and dest.stat().st_ino == inode
+
+    dest.chmod(0o644)
+    assert "0644" in write(dest=dest, diff=True)["diff"][0]["before"]
+    assert (dest.stat().st_mode & 0o777, list(dest.parent.iterdir())) == (0o600, [dest])
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        OTHERS.encode(),
+        codecs.BOM_UTF8 + OTHERS.replace("\n", "\r\n").encode(),
+        OTHERS.encode("utf-16"),
+        json.dumps(yaml.safe_load(OTHERS)).encode(),
+        yaml.safe_dump(yaml.safe_load(OTHERS), default_flow_style=True).encode(),
+    ],
+    ids=["yaml", "windows", "utf-16", "json", "flow"],
+)
+def test_nothing_of_an_existing_file_is_lost(write, dest, saved):
+    dest.write_bytes(saved)
+    result = write(name="shared", diff=True)
+    assert whoami(dest, "--context=shared") == "admin" and "s3cret" not in json.dumps(result)
+    merged = read(dest)
+    for entries in ("clusters", "users", "contexts"):
+        merged[entries].pop()
+    assert merged == yaml.safe_load(OTHERS)
+    kept = iter(dest.read_bytes().splitlines(keepends=True))
+    if saved.count(b"# "):
+        assert all(line in kept for line in saved.splitlines(keepends=True))
+    if saved.startswith(b'{"'):
+        assert json.loads(dest.read_text()) == read(dest)
+    assert not write(name="shared")["changed"]
+    assert write(name="shared", current=True)["changed"] and whoami(dest) == "admin"
+
+
+@pytest.mark.parametrize("saved", ["", "# later\n", "{}", "clusters: null\nusers: []\n"])
+def test_an_empty_file_is_filled_through_its_link(write, dest, saved):
+    (real := dest.with_name("real")).write_text(saved)
+    dest.symlink_to("real")
+    assert write()["dest"] == str(real)
+    assert dest.is_symlink() and whoami(real) == "admin"
+
+
+def test_entries_that_another_context_uses_are_not_changed(write, dest):
+    dest.write_text(OTHERS)
+    result = write(name="work", diff=True)
+    assert "another cluster" in result["warnings"][0] and "s3cret" not in json.dumps(result)
+    before, after = yaml.safe_load(OTHERS), read(dest)
+    assert (after["clusters"][:-1], after["users"][:-1]) == (before["clusters"], before["users"])
+    assert after["contexts"][0]["context"] == {
+        "cluster": "work",
+        "user": "work",
+        "namespace": "web",
+    }
+    assert whoami(dest) == "admin" and not write(name="work")["changed"]
+
+
+def test_new_credentials_replace_the_old_and_the_users_own_settings_stay(write, plane, dest):
+    write()
+    edited = read(dest)
+    edited["contexts"][0]["context"]["namespace"] = "mine"
+    edited["clusters"][0]["cluster"]["disable-compression"] = True
+    dest.write_text(yaml.safe_dump(edited))
+    assert not write()["changed"]
+    assert write(kubeconfig=plane.config(user="alice"))["changed"] and whoami(dest) == "alice"
+    edited["users"][0]["user"] = {"token": plane.tokens["alice"]}
+    assert read(dest) == edited
+
+
+def test_two_clusters_with_one_default_name_both_stay(write, dest, cluster):
+    names = [write()["name"], write(kubeconfig=cluster.config())["name"]]
+    assert names == ["lab", f"lab@127.0.0.1:{cluster.ports[0]}"]
+    assert [whoami(dest, f"--context={name}") for name in names] == ["admin"] * 2
+    assert not write()["changed"] and not write(kubeconfig=cluster.config())["changed"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "said"),
+    [
+        ("users:\n- name: a\n\ttoken: s3cret\n", "line 3"),
+        ("users:\n- name: a\n  user: s3cret\n", "users[0].user"),
+        ("kind: Secret\n", "not a kubeconfig"),
+        ("root:s3cret:0:0\n", "not a kubeconfig"),
+    ],
+)
+def test_a_file_that_is_no_kubeconfig_is_refused_and_left(write, dest, saved, said):
+    dest.write_text(saved)
+    result = write()
+    assert (result["cause"], dest.read_text()) == ("invalid_kubeconfig", saved)
+    assert str(dest) in result["msg"] and said in result["msg"] and "s3cret" not in str(result)
+
+
+def test_options_that_make_no_sense_write_nothing(write, tmp_path):
+    for options in [
+        {"dest": tmp_path},
+        {"dest": f"{tmp_path}/new/"},
+        {"dest": ""},
+        {"dest": "~no-such-user/config"},
+        {"owner": "no-such-user"},
+        {"endpoint": "http://api.example.org"},
+        {"service_account": ""},
+        {"ttl": "1h"},
+    ]:
+        assert write(**options).get("cause") == "invalid_arguments", options
+    assert write(service_account="no", timeout=0)["cause"] == "service_account_missing"
+    assert write(token="wrong", endpoint=PUBLIC, timeout=0)["cause"] == "unauthorized"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_tasks_own_kubeconfig_keeps_its_credentials(write, plane, dest, account):
+    config = plane.config()
+    paths = {"client-certificate": plane.admin.cert, "client-key": plane.admin.key}
+    user = {key: os.path.relpath(path, dest.parent) for key, path in paths.items()}
+    config["users"][0]["user"] = user
+    dest.write_text(json.dumps(config))
+    dest.chmod(0o600)
+    own = {"kubeconfig": str(dest)}
+    assert not write(**own)["changed"]
+    assert write(**own, name="lab", service_account=account)["cause"] == "invalid_arguments"
+    assert write(**own, endpoint=f"localhost:{plane.ports[0]}")["changed"]
+    assert last(dest, "user") == user
+    name = write(**own, service_account=account)["name"]
+    assert whoami(dest) == "admin" and whoami(dest, f"--context={name}").endswith(account)
+
+
+def test_the_endpoint_is_the_public_one(write, plane, dest, tmp_path):
+    plane.publish(PUBLIC)
+    result = write()
+    assert (last(dest, "cluster")["server"], result.get("warnings")) == (PUBLIC, None)
+    assert "tls-server-name" not in last(dest, "cluster")
+    plane.publish(PUBLIC, pki.authority(tmp_path / "behind-a-gateway"))
+    assert (write()["endpoint"], len(read(dest)["contexts"])) == (plane.urls[0], 1)
+
+
+def test_without_cluster_info_it_is_the_address_that_the_server_advertises(
+    write, control_plane, tmp_path
+):
+    ca = pki.authority(tmp_path / "pki")
+    serving = ca.issue("k3s", sans=["127.0.0.1", "192.0.2.10"], usages=["server"])
+    k3s = control_plane(ca=ca, serving=serving, flags=["--advertise-address=192.0.2.10"])
+    result = write(kubeconfig=k3s.start().wait().config())
+    assert result["endpoint"] == f"https://192.0.2.10:{k3s.ports[0]}"
+
+
+def test_an_endpoint_that_the_certificate_does_not_cover_still_works(write, plane, dest):
+    result = write(endpoint=f"https://localhost:{plane.ports[0]}")
+    assert "not valid for localhost" in result["warnings"][0] and whoami(dest) == "admin"
+    assert write()["changed"] and "tls-server-name" not in last(dest, "cluster")
+
+
+def test_an_exec_plugin_is_written_and_not_what_it_printed(write, plane, dest, tmp_path):
+    version = "client.authentication.k8s.io/v1"
+    reply = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": "%s"}}
+    (source := tmp_path / "source").mkdir()
+    (source / "login").write_text(f"#!/bin/sh\nprintf '{json.dumps(reply)}' \"$1$REST\"\n")
+    (source / "login").chmod(0o755)
+    config, token = plane.config(), plane.tokens["bob"]
+    plugin = {"apiVersion": version, "command": "./login", "interactiveMode": "Never"}
+    plugin |= {"args": [token[:16]], "env": [{"name": "REST", "value": token[16:]}]}
+    config["users"][0]["user"] = {"exec": plugin}
+    (source / "config").write_text(json.dumps(config))
+    result = write(kubeconfig=str(source / "config"), diff=True)
+    assert whoami(dest) == "bob" and list(last(dest, "user")) == ["exec"]
+    assert token[:16] not in json.dumps(result) and token[16:] not in json.dumps(result)
+
+
+def forged(token, part, change):
+    """`token` with other claims, as time or another key would have left it."""
+    parts = token.split(".")
+    claims = json.loads(base64.urlsafe_b64decode(parts[part] + "=="))
+    text = json.dumps(claims | change(claims)).encode()
+    parts[part] = base64.urlsafe_b64encode(text).decode().rstrip("=")
+    return ".".join(parts)
+
+
+def aged(hours):
+    return lambda claims: {key: claims[key] - hours * 3600 for key in ("iat", "exp")}
+
+
+def test_an_accounts_token_stays_until_it_will_no_longer_do(write, plane, dest, account):
+    task = {"service_account": account, "ttl": "30h"}
+    assert write(**task, check_mode=True)["changed"] and not dest.exists()
+    result = write(**task, diff=True)
+    token, writes = last(dest, "user")["token"], plane.writes("default")
+    assert token[-20:] not in json.dumps(result) and result["expires"]
+    assert not write(**task)["changed"] and plane.writes("default") == writes
+
+    text = dest.read_text()
+    for stored, is_renewed in [
+        (forged(token, 1, aged(19)), False),
+        (forged(token, 1, aged(21)), True),
+        (forged(token, 0, lambda _: {"kid": "retired"}), True),
+        ("damaged", True),
+    ]:
+        dest.write_text(text.replace(token, stored))
+        assert write(**task, check_mode=True)["changed"] == write(**task)["changed"] == is_renewed
+
+    Api(plane)("DELETE", f"{ACCOUNTS}/{account}")
+    Api(plane)("POST", ACCOUNTS, {"metadata": {"name": account}})
+    assert write(**task)["changed"]
+    assert whoami(dest) == f"system:serviceaccount:default:{account}"
+
+    # The server cuts the default down to 48 hours.
+    modes = (False, False, True)
+    changed = [write(service_account=account, check_mode=mode)["changed"] for mode in modes]
+    assert changed == [True, False, False]
+
+
+def test_a_user_who_may_only_ask_for_tokens_is_quiet_too(write, plane, account):
+    plane.kubectl("create", "role", account, "--verb=create", "--resource=serviceaccounts/token")
+    plane.kubectl("create", "rolebinding", account, f"--role={account}", "--user=carol")
+    task = {"kubeconfig": plane.config(user="carol"), "service_account": account}
+    assert [write(**task)["changed"] for _ in range(2)] == [True, False]
+
+
+@pytest.mark.parametrize("version", ["1.20", "1.23"])
+def test_old_servers_and_their_kubectl(write, clusters, dest, version):
+    task = {"kubeconfig": clusters(version).config(), "service_account": "default"}
+    assert [write(**task)["changed"] for _ in range(2)] == [True, False]
+    argv = [programs.kubectl(version), f"--kubeconfig={dest}", "get", "--raw=/api/v1/secrets"]
+    refusal = subprocess.run(argv, capture_output=True, text=True, check=False).stderr
+    assert "system:serviceaccount:default:default" in refusal
+
+
+def test_tasks_that_write_one_file_at_once_lose_no_context(write, dest):
+    names = [f"context-{number}" for number in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        assert all(pool.map(lambda name: write(name=name)["changed"], names))
+    assert {entry["name"] for entry in read(dest)["contexts"]} == set(names)
+
+
+def test_three_masters_write_one_file_on_the_controller(ansible, plane, dest, account):
+    def task(label, **options):
+        options = {"kubeconfig": "{{ own }}", "dest": str(dest), "on_controller": True, **options}
+        return {"name": label, "muster.cluster.kube_config": options, "ignore_errors": True}
+
+    (broken := dest.with_name("broken")).write_text("[")
+    users = {"m1": "alice", "m2": "admin", "m3": "admin"}
+    masters = {name: {"own": plane.kubeconfig(user=user)} for name, user in users.items()}
+    robot = {"service_account": account, "kubeconfig": plane.kubeconfig(), "dest": "robot.conf"}
+    tasks = [task("first"), task("again"), task("robot", **robot), task("robot again", **robot)]
+    tasks += [task("each", name="{{ inventory_hostname }}"), task("broken", dest=str(broken))]
+    run = ansible.play(tasks, masters, "--diff", "-vvv")
+    changed = [run.changed(each["name"]) for each in tasks]
+    assert changed == [["m1"], [], ["m1"], [], ["m1", "m2", "m3"], []]
+    assert [it["cause"] for it in run.task("broken").values()] == ["invalid_kubeconfig"] * 3
+    assert (whoami(dest), whoami(dest, "--context=m3")) == ("alice", "admin")
+    beside_the_playbook = ansible.directory / "robot.conf"
+    assert whoami(beside_the_playbook).endswith(account)
+    secrets = [plane.tokens["alice"], last(beside_the_playbook, "user")["token"][-20:]]
+    secrets.append(plane.config()["users"][0]["user"]["client-key-data"][40:80])
+    assert [secret for secret in secrets if secret in run.output] == []
+
+
+def test_homes_and_owners_on_a_host(ansible, host, plane):
+    machine = host("master")
+    machine.write("/etc/kubernetes/admin.conf", json.dumps(plane.config()))
+    # Without real root, the host has only one uid to give.
+    user = "operator" if os.getuid() == 0 else "root"
+    theirs = {"dest": f"~{user}/for/kubectl"}
+    steps = {
+        "new": {},
+        "own": {},
+        "given": theirs | {"owner": user},
+        "kept": theirs | {"name": "b"},
+    }
+    tasks = [{"name": name, "muster.cluster.kube_config": args} for name, args in steps.items()]
+    run = ansible.play(tasks, {"master": machine})
+    assert [name for name in steps if run.changed(name)] == ["new", "given", "kept"]
+    assert whoami(machine.path(machine.home) / ".kube/config") == "admin"
+    listed = machine.run(f"cd ~{user} && stat -c '%U %G %a' for for/kubectl").splitlines()
+    assert listed == [f"{user} {user} 700", f"{user} {user} 600"]
