@@ -44,10 +44,12 @@ pub const BORROWED_KUBECONFIGS: [&str; 7] = [
 ];
 
 /// What an installer writes when it starts a kubelet that has yet to get its credential.
-pub const KUBELET_SETUP: [&str; 4] = [
-    // kubeadm init and join
+pub const KUBELET_SETUP: [&str; 6] = [
+    // kubeadm. Other static pods, such as kube-vip, are put in place before it runs.
     "/var/lib/kubelet/config.yaml",
     "/etc/kubernetes/bootstrap-kubelet.conf",
+    "/etc/kubernetes/manifests/kube-apiserver.yaml",
+    "/etc/kubernetes/manifests/etcd.yaml",
     // OpenShift 3, then 4
     "/etc/origin/node/bootstrap.kubeconfig",
     "/etc/kubernetes/kubeconfig",

@@ -87,7 +87,7 @@ pub async fn examine(
     };
     let (host, kubelet, dns, etcd, (api, node)) = tokio::join!(
         until(end, Area::Hostname, host()),
-        until(end, Area::Kubelet, async { survey().await.examine().await }),
+        until(end, Area::Kubelet, async { survey().await.examine(end).await }),
         until(end, Area::Dns, names::examine(&resolver, request, target.as_ref())),
         until(end, Area::Etcd, etcd::examine(members)),
         Box::pin(cluster),

@@ -49,7 +49,7 @@ def test_rke2s_etcd_is_asked_as_its_api_server_asks_it(host, cluster, etcd):
 def test_the_name_that_k3s_was_given_is_seen_though_it_erases_its_flags(host, cluster, files):
     machine = host("vm_1")
     rancher.agent(machine, cluster, "k3s", "chosen")
-    kubelets.start(machine, "k3s", "agent")
+    kubelets.start_k3s(machine)
     for path, text in files.items():
         machine.write(path, text)
         # With no journal, the credential alone could not tell this from a rename.
@@ -64,7 +64,7 @@ def test_the_name_that_k3s_was_given_is_seen_though_it_erases_its_flags(host, cl
 def test_a_k3s_that_has_the_hosts_name_keeps_it(host, cluster):
     machine = host("old")
     rancher.agent(machine, cluster, "k3s", "old")
-    kubelets.start(machine, "k3s", "agent")
+    kubelets.start_k3s(machine)
     assert call(machine, "kube_hostname", name="new")["cause"] == "node_joined"
     forced = call(machine, "kube_hostname", name="new", rename_joined=True)
     assert forced["cause"] == "kubelet_stale_name"

@@ -22,6 +22,7 @@ def crash(error):
         f'{STARTED}E1225 10:00:02.113355     712 run.go:72] "command failed" err="{error}"\n'
         "kubelet.service: Main process exited, code=exited, status=1/FAILURE\n"
         "kubelet.service: Failed with result 'exit-code'.\n"
+        "kubelet.service: Consumed 6.353s CPU time.\n"
     )
 
 
@@ -85,7 +86,7 @@ def test_a_kubelet_is_no_fault_until_an_installer_has_configured_it(host):
     machine = host("n1")
     assert verdict(call(machine, "kube_doctor"), "kubelet") == "skipped"
     kubelets.unit(machine, "kubelet", "activating/auto-restart", crash(UNCONFIGURED), restarts=90)
-    machine.write("/etc/kubernetes/manifests/.kubelet-keep", "")
+    machine.write("/etc/kubernetes/manifests/kube-vip.yaml", "kind: Pod\n")
     result = call(machine, "kube_doctor")
     assert (verdict(result, "kubelet"), verdict(result, "node")) == ("skipped", "skipped")
     machine.write("/var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\n")

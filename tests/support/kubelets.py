@@ -30,11 +30,17 @@ def unit(host, name, state, log="", restarts=0, enabled=True):
     host.write(f"/run/units/{name}.log", log)
 
 
-def start(host, program="kubelet", flags=""):
-    """Runs a process of that name until the host goes."""
-    host.install(program, "touch /run/started; sleep 600")
-    host.run(f"setsid {program} {flags} </dev/null >/dev/null 2>&1 &")
-    wait_until(host.path("/run/started").exists, program)
+def start(host, flags=""):
+    """Runs a process called kubelet until the host goes."""
+    host.install("kubelet", "touch /run/started; sleep 600")
+    host.run(f"setsid kubelet {flags} </dev/null >/dev/null 2>&1 &")
+    wait_until(host.path("/run/started").exists, "the kubelet")
+
+
+def start_k3s(host):
+    """k3s leaves only its verb on its command line, in one string with the program."""
+    host.run("""setsid bash -c 'exec -a "/usr/local/bin/k3s agent" sleep 600' >/dev/null 2>&1 &""")
+    wait_until(lambda: "k3s agent\0" in host.run("cat /proc/[0-9]*/cmdline; true"), "k3s")
 
 
 def credential(cluster, node, **options):

@@ -41,6 +41,12 @@ pub fn was_started_by_hand(log: &str) -> bool {
     before.is_some_and(|line| !is_restart(line))
 }
 
+/// Whether the kubelet has said that it is up, and has not ended since.
+pub fn has_come_up(log: &str) -> bool {
+    let is_up = |line: &str| line.trim_end_matches('"').ends_with("Started kubelet");
+    log.lines().rfind(|line| is_up(line) || is_exit(line) || is_fatal(line)).is_some_and(is_up)
+}
+
 fn is_start(line: &str) -> bool {
     line.starts_with("Started ") || line.starts_with("Starting ")
 }
@@ -92,6 +98,13 @@ mod tests {
             assert_eq!(telling_line(&lines.join("\n")).as_deref(), Some(telling), "{lines:#?}");
         }
         assert_eq!(telling_line("\nMHcCAQEE/Ia\n"), None);
+    }
+
+    #[test]
+    fn only_the_present_run_can_have_come_up() {
+        let up = "I1225 10:00:01.000000 7 server.go:1262] \"Started kubelet\"";
+        assert!(has_come_up(&[FATAL, EXIT, RESTART, START, up, NOISE].join("\n")));
+        assert!(!has_come_up(&[up, FATAL, EXIT, RESTART, START, NOISE].join("\n")));
     }
 
     #[test]

@@ -3,8 +3,10 @@
 mod log;
 mod service;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
 
 use super::finding::{Area, Section, Severity};
 use super::layout;
@@ -12,8 +14,10 @@ use crate::base::failure::{Cause, Failure};
 use crate::host::kubelet::{Credential, Kubelet};
 use service::{Service, State};
 
-/// A kubelet that cannot start has exited by this age.
-const SETTLED: Duration = Duration::from_secs(15);
+/// A kubelet that cannot start has exited by this age, even on a very slow host.
+const SETTLED: Duration = Duration::from_secs(60);
+/// The same, for one that has logged its start. Only its container manager can still fail.
+const SETTLED_ONCE_STARTED: Duration = Duration::from_secs(10);
 /// One exit and restart is no loop.
 const LOOP: i64 = 2;
 
@@ -38,7 +42,7 @@ impl Survey {
         self.process.is_some() || self.service.is_some()
     }
 
-    pub async fn examine(&self) -> Section {
+    pub async fn examine(&self, end: Instant) -> Section {
         let running = |name| Section::new(Area::Kubelet, format!("{name} is running"));
         let Some(service) = &self.service else {
             return match (&self.process, &self.credential) {
@@ -55,19 +59,22 @@ impl Survey {
         if !(self.is_configured() || was_started && !service.starts_unconfigured()) {
             return Section::skipped(Area::Kubelet, "it is installed, and has not joined yet");
         }
-        let log = service.log().await;
-        if trouble == Trouble::JustRestarted && log::was_started_by_hand(&log) {
-            return running(service.name);
+        let log = timeout_at(end, service.log()).await;
+        let section = Section::new(Area::Kubelet, "");
+        if trouble == Trouble::JustRestarted {
+            let Ok(log) = &log else { return section.unfinished("the kubelet's log") };
+            let has_recovered = age >= Some(SETTLED_ONCE_STARTED) && log::has_come_up(log);
+            if has_recovered || log::was_started_by_hand(log) {
+                return running(service.name);
+            }
         }
-        Section::new(Area::Kubelet, "").with(Severity::Error, [trouble.failure(service, &log)])
+        section.with(Severity::Error, [trouble.failure(service, &log.unwrap_or_default())])
     }
 
     /// Whether an installer has given the kubelet something to do. Until then kubeadm's crash-loops.
     fn is_configured(&self) -> bool {
-        let is_pod = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "yaml");
         self.credential.is_some()
             || layout::KUBELET_SETUP.iter().any(|file| Path::new(file).exists())
-            || layout::POD_MANIFESTS.iter().any(|pods| layout::entries(pods).iter().any(is_pod))
     }
 }
 

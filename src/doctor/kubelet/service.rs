@@ -8,12 +8,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::base::object::Fields;
-use crate::doctor::layout;
+use crate::doctor::{LIMIT, layout};
 use crate::host::kubelet::SERVICES;
 use crate::host::system::{self, Systemd};
 
-/// Two questions are asked in turn, within the doctor's time.
-const QUESTION: Duration = Duration::from_secs(3);
+/// The doctor's own time ends first, so that a slow answer is not taken for none.
+const QUESTION: Duration = LIMIT.saturating_mul(2);
 const PROPERTIES: &str = "--property=LoadState,ActiveState,SubState,UnitFileState,NRestarts";
 /// How much of a log's end is read. A usage text or a stack dump may follow the line that tells.
 const LOG_LINES: &str = "--lines=2000";

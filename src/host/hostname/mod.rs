@@ -22,7 +22,10 @@ pub async fn findings() -> Vec<Failure> {
     let hostname = running_name();
     let kubelets = Kubelets::survey(&hostname).await;
     // A kubelet that is told its name never looks at the host's.
-    let told = kubelets.told_name().map(String::from).or_else(rancher::node_name);
+    let told = match kubelets.is_empty() {
+        true => rancher::node_name(),
+        false => kubelets.told_name().map(String::from),
+    };
     let invalid = check(&hostname).err().filter(|_| told.is_none_or(|told| check(&told).is_err()));
     invalid.into_iter().chain(kubelets.faults(&names::as_kubelet_reads(&hostname))).collect()
 }

@@ -62,6 +62,11 @@ impl Kubelets {
         Self(found)
     }
 
+    /// Whether none is running.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Notes what is known, which a rename is about to make unknowable.
     pub fn remember(&self) -> std::io::Result<()> {
         let note = |(kubelet, hostname): &(Kubelet, Option<String>)| Note {
@@ -152,6 +157,10 @@ async fn hostname_at_start(kubelet: &Kubelet, hostname: &str) -> Option<String> 
     let written = Path::new(lasting::HOSTNAME).metadata().and_then(|file| file.modified());
     if !written.is_ok_and(|written| (started + CLOCK_ERROR..SystemTime::now()).contains(&written)) {
         return Some(hostname.to_owned());
+    }
+    // A name in the settings of k3s is somebody's choice, and its credential only repeats that.
+    if kubelet.is_k3s() && kubelet.told_name().is_some() {
+        return None;
     }
     // The file may have been written again with the same name, which a Node's credential shows.
     Credential::find(kubelet.kubeconfig().as_slice()).and_then(|credential| credential.node)
