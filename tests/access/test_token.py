@@ -147,7 +147,7 @@ def test_a_signature_that_is_missing_or_stale_is_waited_for(token, plane):
 def test_a_user_who_may_only_manage_tokens_reads_cluster_info_as_a_stranger(token, plane):
     plane.publish(PUBLIC)
     for namespace, rule, user in [
-        ("kube-system", ["--verb=get,list,create,patch", "--resource=secrets"], "alice"),
+        ("kube-system", ["--verb=get,list,create", "--resource=secrets"], "alice"),
         ("kube-public", ["--verb=get", "--resource=configmaps"], "system:anonymous"),
     ]:
         plane.kubectl("create", "role", "own", *rule, "-n", namespace)
