@@ -13,7 +13,7 @@ pub fn hint(task: &Task, option: &str, value: &Value) -> Option<String> {
     let own = match task.module {
         Apply => applying(task, option, value),
         Patch => patching(task, option, value),
-        Delete => deleting(option, value),
+        Delete => deleting(task, option, value),
         Node => draining_and_tainting(task, option, value),
         Info => reading(task, option, value),
         Lookup => looking_up(option),
@@ -185,10 +185,11 @@ fn scaling(task: &Task) -> String {
 }
 
 /// `k8s` with `state: absent` and no manifest.
-fn deleting(option: &str, value: &Value) -> Option<String> {
+fn deleting(task: &Task, option: &str, value: &Value) -> Option<String> {
     Some(match option {
         "state" if value == "absent" => REMOVE.into(),
         "state" => "kube_delete only deletes. Use kube_apply or kube_patch".into(),
+        "delete_all" if task.has_any(&["name", "label_selectors"]) => REMOVE.into(),
         "delete_all" => rename("all"),
         "delete_options" => delete_options(value),
         "definition" | "resource_definition" | "inline" | "src" | "template" => {
@@ -331,9 +332,6 @@ fn wait_task(task: &Task) -> String {
 /// `kube_wait`'s option `objects`, for the task's objects and its `wait_condition`.
 fn awaited(task: &Task) -> String {
     let mut entries = task.selector();
-    if task.module == Apply && task.identity("name").is_none() {
-        entries.push("name: NAME".to_owned());
-    }
     let condition = task.get("wait_condition");
     if let Some(kind) = scalar(&condition["type"]) {
         let status = match &condition["status"] {

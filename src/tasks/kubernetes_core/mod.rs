@@ -105,6 +105,14 @@ mod tests {
     }
 
     #[test]
+    fn a_hint_never_widens_what_the_task_is_for() {
+        let scaled = reviewed("kube_patch", json!({"src": "web.yml", "replicas": 3})).fix;
+        assert!(scaled.contains("`{kind: KIND, name: NAME}`"), "{scaled}");
+        let deleted = reviewed("kube_delete", json!({"delete_all": true, "name": "web"})).fix;
+        assert_eq!(deleted, "delete_all: remove it.");
+    }
+
+    #[test]
     fn a_value_is_repeated_only_if_it_reads_back_the_same_and_cannot_be_a_secret() {
         for (name, written) in [("web", "web"), ("no", "\"no\""), ("7", "\"7\""), ("a\nb", "NAME")]
         {

@@ -110,6 +110,9 @@ impl<'a> Task<'a> {
         if self.identity("kind").is_none() {
             entries.splice(0..0, ["kind: KIND".to_owned()]);
         }
+        if self.has_any(&SOURCES) && self.identity("name").is_none() {
+            entries.push("name: NAME".to_owned());
+        }
         entries
     }
 }
