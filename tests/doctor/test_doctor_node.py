@@ -11,7 +11,10 @@ from support.elsewhere import call
 from support.findings import about, found, verdict
 
 STARTED = "Started kubelet.service - kubelet: The Kubernetes Node Agent.\n"
-STOPPED = "Stopped kubelet.service - kubelet: The Kubernetes Node Agent.\n"
+STOPPED = (
+    "Stopped kubelet.service - kubelet: The Kubernetes Node Agent.\n"
+    "kubelet.service: Consumed 46.528s CPU time.\n"
+)
 RESTARTED = f"kubelet.service: Scheduled restart job, restart counter is at 7.\n{STOPPED}{STARTED}"
 SWAP = "failed to run Kubelet: running with swap on is not supported, please disable swap"
 UNCONFIGURED = "failed to load kubelet config file, path: /var/lib/kubelet/config.yaml"
@@ -57,7 +60,9 @@ def test_a_kubelet_that_is_down_is_reported_with_the_line_that_says_why(worker, 
         result = call(worker, "kube_doctor")
         assert (found(result), result["healthy"]) == ([("kubelet", "kubelet_down")], False)
         assert seen in result["msg"] and line in result["msg"]
-        assert "config.yaml" not in result["msg"]
+        assert "config.yaml" not in result["msg"] and "enable" not in result["fix"]
+    kubelets.unit(worker, "kubelet", "inactive/dead", enabled=False)
+    assert "systemctl enable --now kubelet" in call(worker, "kube_doctor")["fix"]
 
 
 def test_a_crash_loop_is_seen_while_the_kubelet_is_up_for_a_moment(worker, register):

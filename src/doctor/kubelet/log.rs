@@ -22,14 +22,16 @@ pub fn telling_line(log: &str) -> Option<String> {
     let lines = Vec::from_iter(log.lines().map(str::trim).filter(|line| line.contains(' ')));
     let exit = lines.iter().rposition(|line| is_exit(line));
     let stop = lines.iter().rposition(|line| line.starts_with("Stopping "));
-    let is_stopped = stop > exit;
-    let ended = &lines[..exit.filter(|_| !is_stopped).map_or(lines.len(), |exit| exit + 1)];
+    let quote = |line: &&str| redact::excerpt(line, QUOTED_CHARACTERS);
+    // A healthy kubelet logs errors too. They explain neither a stop nor a signal.
+    if stop > exit {
+        return lines.iter().rfind(|line| line.starts_with("Stopp")).map(quote);
+    }
+    let ended = &lines[..exit.map_or(lines.len(), |exit| exit + 1)];
     let run = &ended[ended.iter().rposition(|line| is_start(line)).unwrap_or(0)..];
     let last = |is_it: fn(&str) -> bool| run.iter().rfind(|line| is_it(line));
-    // A healthy kubelet logs errors too. They explain neither a stop nor a signal.
-    let is_from_outside = is_stopped || run.last().is_some_and(|line| line.contains("code=killed"));
-    let line = last(is_fatal).or_else(|| last(is_error).filter(|_| !is_from_outside));
-    line.or(run.last()).map(|line| redact::excerpt(line, QUOTED_CHARACTERS))
+    let was_killed = run.last().is_some_and(|line| line.contains("code=killed"));
+    last(is_fatal).or_else(|| last(is_error).filter(|_| !was_killed)).or(run.last()).map(quote)
 }
 
 /// Whether the last start was somebody's, rather than systemd's answer to an exit.

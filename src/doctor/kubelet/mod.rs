@@ -124,7 +124,8 @@ impl Trouble {
         let said = line.as_ref().map(|line| format!(" Its log says: {line}")).unwrap_or_default();
         let msg = format!("The kubelet (service {name}) {seen}, so no pod starts here.{said}");
         let fix = match self {
-            Self::Stopped => format!("Start it with `{restart}`, and have it start at boot."),
+            Self::Stopped if service.is_enabled => format!("Start it with `{restart}`."),
+            Self::Stopped => format!("Start and enable it with `systemctl enable --now {name}`."),
             _ => format!("Correct what its log complains of (`{read}`), then run `{restart}`."),
         };
         Failure::new(Cause::KubeletDown, msg, fix).with("service", name).with("log", line)

@@ -40,7 +40,8 @@ pub struct Service {
     pub state: State,
     /// How often it has been started again after an exit.
     pub restarts: i64,
-    is_enabled: bool,
+    /// Whether it starts at boot.
+    pub is_enabled: bool,
     /// Docker's directory for it, if it is a container.
     container: Option<PathBuf>,
 }
@@ -106,7 +107,13 @@ impl Service {
             _ => State::Stopped,
         };
         let restarts = config.count("/RestartCount");
-        Some(Self { restarts, container: Some(directory), ..Self::new("kubelet", state) })
+        // RKE has Docker always restart it.
+        Some(Self {
+            restarts,
+            is_enabled: true,
+            container: Some(directory),
+            ..Self::new("kubelet", state)
+        })
     }
 
     /// Whether the kubelet is its child, which may be down while the service runs.
