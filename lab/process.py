@@ -31,13 +31,15 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_until(condition: Callable[[], object], what: str, timeout: float = 120) -> None:
+def wait_until(
+    condition: Callable[[], object], what: str, timeout: float = 120, interval: float = 0.1
+) -> None:
     """Poll until `condition` returns something true."""
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.1)
+        time.sleep(interval)
 
 
 class Process:
@@ -94,7 +96,7 @@ class Process:
         """Undo `pause`."""
         self._signal(signal.SIGCONT)
 
-    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+    def wait_until(self, condition: Callable[[], object], what: str, timeout: float = 120) -> None:
         """Poll for `condition`, and fail with the end of the log if the server exits first."""
 
         def holds() -> object:
@@ -103,7 +105,7 @@ class Process:
                 raise ChildProcessError(f"exited while waiting for {what}:\n{tail}")
             return condition()
 
-        wait_until(holds, f"{what} (see {self.log})")
+        wait_until(holds, f"{what} (see {self.log})", timeout)
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:

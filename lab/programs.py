@@ -41,9 +41,10 @@ def tool(spec: str, program: str | None = None) -> Path:
     return _find(name, f"{installed}/bin:{installed}/sbin")
 
 
-def debian(package: str) -> Path:
-    """The program `package` from PATH, else Debian's, unpacked into the cache."""
-    if found := shutil.which(package, path=f"{os.environ['PATH']}:/usr/sbin"):
+def debian(package: str, program: str | None = None) -> Path:
+    """A program from PATH, else from Debian's `package`, unpacked into the cache."""
+    name = program or package
+    if found := shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"):
         return Path(found)
 
     def install(path: Path) -> None:
@@ -61,10 +62,10 @@ def debian(package: str) -> Path:
         shutil.rmtree(path / "lists")
         search = ":".join(map(str, [tree / "usr/lib", *tree.glob("**/lib/*-linux-gnu")]))
         search += f":{tree}/usr/libexec/{package}"
-        program = _find(package, f"{tree}/usr/sbin:{tree}/usr/bin")
-        _script(path / package, f'LD_LIBRARY_PATH="{search}" exec "{program}" "$@"')
+        unpacked = _find(name, f"{tree}/usr/sbin:{tree}/usr/bin")
+        _script(path / name, f'LD_LIBRARY_PATH="{search}" exec "{unpacked}" "$@"')
 
-    return cache.entry(f"debian-{package}", package, install) / package
+    return cache.entry(f"debian-{package}", package, install) / name
 
 
 def kubernetes(program: str, version: str = KUBERNETES) -> Path:
