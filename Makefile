@@ -6,7 +6,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
-.PHONY: bench build check-dist demo dist format lint pytest quick test .venv
+.PHONY: bench build check-dist demo dist format lint pytest quick test test-node .venv
 
 build:
 	cargo build
@@ -22,6 +22,9 @@ quick: lint build
 test: lint build
 	cargo test
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
+
+test-node: build .venv
+	$(BIN)/python -m lab.guest $(BIN)/pytest --exitfirst --verbose --durations=0 tests/node
 
 # make pytest T='tests/transport -k become'
 pytest: build .venv
