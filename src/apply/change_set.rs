@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Peers;
+use super::abridge::readable;
 use super::outline::Outline;
 use crate::base::object::{Id, Key};
 
@@ -86,6 +87,8 @@ pub struct ChangeSet {
     outlines: RefCell<IndexMap<Key, Outline>>,
     /// The uids of the objects that were selected to go.
     chosen: RefCell<BTreeSet<String>>,
+    /// A set's parent. A write of it is a change, but it is none of the user's objects.
+    unlisted: RefCell<Option<Key>>,
 }
 
 impl ChangeSet {
@@ -162,10 +165,26 @@ impl ChangeSet {
         self.chosen.borrow().clone()
     }
 
+    pub(super) fn leave_unlisted(&self, id: &Id) {
+        self.unlisted.replace(Some(id.key()));
+    }
+
+    /// What `read` makes of each of the user's objects.
+    fn listed<T>(&self, read: impl Fn(&Entry) -> Option<T>) -> Vec<T> {
+        let (entries, unlisted) = (self.entries.borrow(), self.unlisted.borrow());
+        let listed = entries.iter().filter(|(key, _)| Some(*key) != unlisted.as_ref());
+        listed.filter_map(|(_, entry)| read(entry)).collect()
+    }
+
     /// The objects to which `action` is known to have been done.
     pub fn ids(&self, action: Action) -> Vec<Id> {
-        let entries = self.entries.borrow();
-        entries.values().filter(|it| it.done == Some(action)).map(|it| it.id.clone()).collect()
+        self.listed(|entry| (entry.done == Some(action)).then(|| entry.id.clone()))
+    }
+
+    /// The objects that the task has not ended.
+    pub(super) fn staying(&self) -> Vec<Id> {
+        let is_ended = |action| matches!(action, Action::Deleted | Action::Evicted);
+        self.listed(|entry| (!is_ended(entry.done?)).then(|| entry.id.clone()))
     }
 
     /// Whether a write got no answer, and has not been looked into since.
@@ -212,18 +231,17 @@ impl ChangeSet {
 
     /// The values of the result. `objects` lists those that are unchanged only if `whole`.
     pub fn report(&self, whole: bool) -> Map<String, Value> {
-        let entries = self.entries.borrow();
-        let done = entries.values().filter(|entry| whole || entry.is_written());
-        let objects = done.filter_map(|entry| Some(entry.line(entry.done?)));
-        let unconfirmed = entries.values().filter_map(|entry| Some(entry.line(entry.sent?)));
-        let written = entries.values().filter(|entry| entry.is_written());
+        let done = |entry: &Entry| entry.done.filter(|_| whole || entry.is_written());
+        let objects = self.listed(|entry| Some(entry.line(done(entry)?)));
+        let unconfirmed = self.listed(|entry| Some(entry.line(entry.sent?)));
+        let diffs = self.listed(|entry| entry.diff.clone().filter(|_| entry.is_written()));
         let mut report = Map::from_iter([
             ("changed".to_owned(), self.changed().into()),
-            ("objects".to_owned(), objects.collect()),
+            ("objects".to_owned(), objects.into()),
         ]);
         let occasional: [(_, Vec<Value>); 3] = [
-            ("unconfirmed", unconfirmed.collect()),
-            ("diff", written.filter_map(|entry| entry.diff.clone()).collect()),
+            ("unconfirmed", unconfirmed),
+            ("diff", readable(diffs)),
             ("warnings", self.warnings.borrow().iter().map(|warning| json!(warning)).collect()),
         ];
         let given = occasional.into_iter().filter(|(_, list)| !list.is_empty());

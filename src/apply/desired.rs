@@ -59,10 +59,10 @@ pub fn invalid(why: impl Into<String>) -> Failure {
 
 /// Makes `failure` open with the place and the object that it is about.
 pub fn about(origin: &Origin, id: &Id, failure: Failure) -> Failure {
-    let mut placed = origin.problem(failure.cause, format!("{id}: {}", failure.msg), &failure.fix);
+    let failure = failure.about(id);
+    let mut placed = origin.problem(failure.cause, &failure.msg, &failure.fix);
     placed.details.extend(failure.details);
-    let Failure { stage, retry, evidence, .. } = failure;
-    Failure { stage, retry, evidence, ..placed }.with("object", id)
+    Failure { msg: placed.msg, details: placed.details, ..failure }
 }
 
 /// Brings a manifest into the form in which it is applied and compared.

@@ -23,6 +23,8 @@ pub struct Settings {
     pub force_conflicts: bool,
     /// The name under which the written fields are owned.
     pub field_manager: Manager,
+    /// Put the live objects in the result.
+    pub return_resources: bool,
     /// Give the controller an outline of each manifest.
     pub outline: bool,
     /// What [`Verb::Patch`](super::Verb::Patch) does.
@@ -48,6 +50,7 @@ impl Default for Settings {
             recreate: false,
             force_conflicts: true,
             field_manager: Manager::Default,
+            return_resources: false,
             outline: false,
             patch: None,
             how_to_recreate: "set recreate: true",

@@ -3,6 +3,7 @@
 //! A task turns its input into [`Operation`]s and runs them as a [`Job`]. The files here are pure
 //! decisions about objects. [`engine`] is the part that talks to a server.
 
+mod abridge;
 mod change_set;
 mod choice;
 mod compare;
@@ -26,10 +27,13 @@ mod outline;
 mod ownership;
 mod patch;
 mod peers;
+mod prune;
 mod redact;
 mod refusal;
 mod removal;
+mod resources;
 mod schema;
+mod summary;
 mod unblock;
 
 pub use change_set::{Action, ChangeSet};
@@ -44,3 +48,4 @@ pub use order::is_built_in;
 pub use outline::{Outlines, Run};
 pub use patch::{Options as PatchOptions, Patch, Type as PatchType};
 pub use peers::{Lock, Note, Peers};
+pub use prune::Pruning;

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::Edit;
 use super::desired::Desired;
+use super::order::{Tier, tier};
+use super::prune::Recording;
 use crate::base::failure::Failure;
 use crate::base::object::Id;
 use crate::manifest::{Manifest, Origin};
@@ -37,6 +39,8 @@ pub enum Verb {
     Evict(Eviction),
     /// Approve a certificate request, if it is still pending.
     Approve,
+    /// Say in a set's parent where the members are.
+    Record(Recording),
     /// Change it by a rule. A rule is code, so its caller names it again after a pause.
     #[serde(skip)]
     Edit(Edit),
@@ -72,14 +76,20 @@ impl Verb {
         match self {
             Self::Apply | Self::Create => true,
             Self::Delete | Self::Patch | Self::Evict(_) | Self::Approve => false,
+            Self::Record(recording) => recording.edit().creates,
             Self::Edit(edit) => edit.creates,
         }
+    }
+
+    /// When it is done to the object `id`.
+    pub(super) fn tier(self, id: &Id) -> Tier {
+        if matches!(self, Self::Record(_)) { Tier::Records } else { tier(id) }
     }
 
     /// The RBAC verbs that it may need.
     pub(super) fn rights(self) -> &'static [&'static str] {
         match self {
-            Self::Apply | Self::Edit(_) => &["get", "create", "patch"],
+            Self::Apply | Self::Record(_) | Self::Edit(_) => &["get", "create", "patch"],
             Self::Create => &["get", "create"],
             Self::Delete => &["get", "delete"],
             Self::Patch => &["get", "patch"],

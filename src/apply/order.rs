@@ -7,6 +7,8 @@ use crate::rbac::RBAC_GROUP;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
     Namespaces,
+    /// A set's parent, which goes before its members but may need its namespace.
+    Records,
     Definitions,
     /// A token Secret that comes before its account is deleted again.
     AccountsAndRoles,

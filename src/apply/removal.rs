@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::compare::{content, is_empty};
 use super::ownership::DATA;
+use super::prune::{PART_OF, set_of};
 use crate::base::object::Fields;
 
 /// The maps of which each key is listed, even when all of them go.
@@ -111,6 +112,13 @@ pub fn warnings(before: &Value, after: &Value, previous: &Value) -> Vec<String> 
                 .to_owned(),
         );
     }
+    if set_of(before).zip(set_of(after)).is_some_and(|(old, new)| old != new) {
+        warnings.push(
+            "it moves here from another set. If that still names it, each run takes it back, and \
+             the set that had it last can prune it."
+                .to_owned(),
+        );
+    }
     let (left, named) = (taints(after), taints(previous));
     let dropped: Vec<String> = (taints(before).into_iter())
         .filter(|it| !left.contains(it) && !named.contains(it))
@@ -127,7 +135,7 @@ pub fn warnings(before: &Value, after: &Value, previous: &Value) -> Vec<String> 
 
 fn keys<const N: usize>(maps: [&Value; N]) -> BTreeSet<&String> {
     let all = maps.into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-    all.filter(|key| *key != OWN_LABEL).collect()
+    all.filter(|key| ![OWN_LABEL, PART_OF].contains(&key.as_str())).collect()
 }
 
 /// What the rules of a role are about.

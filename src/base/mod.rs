@@ -9,3 +9,4 @@ pub mod redact;
 pub mod retry;
 pub mod right;
 pub mod secret;
+pub mod words;

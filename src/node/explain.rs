@@ -10,6 +10,7 @@ use super::find::of_kind;
 use super::pods::{controller, has_finished, readiness};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id, is_terminating};
+use crate::base::words::listed;
 use crate::client::Client;
 use crate::cluster::discovery;
 use crate::cluster::selector::Selector;
@@ -20,11 +21,7 @@ const MOST_NAMED: usize = 5;
 
 /// Such as `a/b, a/c and 7 more`.
 pub fn names(pods: &[&Value]) -> String {
-    let named = Vec::from_iter(pods.iter().take(MOST_NAMED).map(|pod| name(pod))).join(", ");
-    match pods.len().saturating_sub(MOST_NAMED) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
+    listed(&Vec::from_iter(pods.iter().map(|pod| name(pod))), MOST_NAMED)
 }
 
 fn name(object: &Value) -> String {

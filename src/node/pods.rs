@@ -58,8 +58,7 @@ impl Rules {
 
 /// `pod` keeps its Node from being drained.
 pub fn blocked(pod: &Value, why: &str, fix: &str) -> Failure {
-    let id = Id::of(pod);
-    Failure::new(Cause::DrainBlocked, format!("{id}: {why}"), fix).with("object", id)
+    Failure::new(Cause::DrainBlocked, why, fix).about(&Id::of(pod))
 }
 
 /// Whether `pod` is part of the Node itself, and would come straight back.

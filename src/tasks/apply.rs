@@ -8,7 +8,7 @@ use url::Url;
 
 use super::writing::Writing;
 use super::{Context, options};
-use crate::apply::{Settings, State};
+use crate::apply::{Pruning, Settings, State};
 use crate::base::failure::{Failure, Retry};
 use crate::base::paths;
 use crate::base::retry::{Deadline, Stop};
@@ -44,19 +44,24 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
     let sources: Sources = options(json!({"src": take("src"), "rendered": take("rendered")}))?;
     let Goal { state } = options(args.clone())?;
     let connection: Options = options(args.clone())?;
+    let pruning = Pruning::new(options(args.clone())?)?;
     let settings: Settings = options(args)?;
+    let has_input = !definition.is_null() || !sources.src.is_null() || !sources.rendered.is_empty();
     let deadline = context.deadline(&connection);
     let writing = match Writing::resume(context)? {
         Some(writing) => writing,
-        None => Writing::new(state.into(), read(sources, definition, &deadline).await?),
+        None if !has_input && !pruning.as_ref().is_some_and(Pruning::is_removal) => {
+            let msg = "Give the objects in src, definition or template.";
+            return Err(Failure::arguments(msg).into());
+        }
+        None => {
+            Writing::new(state.into(), read(sources, definition, &deadline).await?).with(pruning)
+        }
     };
     writing.run(&mut Session::new(&connection, &deadline), &deadline, settings, context).await
 }
 
 async fn read(sources: Sources, definition: Value, deadline: &Deadline) -> Result<Read, Failure> {
-    if definition.is_null() && sources.src.is_null() && sources.rendered.is_empty() {
-        return Err(Failure::arguments("Give the objects in src, definition or template."));
-    }
     let mut reader = Reader::default();
     let places = match &sources.src {
         Value::Null => &[],

@@ -81,7 +81,7 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
         Err(Stop::Failed(failure)) if drains.is_some() => {
             Err(work.with_whereabouts(failure).into())
         }
-        outcome => outcome.map(|()| json!({})),
+        outcome => outcome.map(|()| json!({"msg": changes.summary()})),
     };
     context.connected(session.target(), extend(outcome, report))
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Context, extend};
-use crate::apply::{ChangeSet, Job, Operation, Outlines, Progress, Settings, Verb};
+use crate::apply::{ChangeSet, Job, Operation, Outlines, Progress, Pruning, Settings, Verb};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
@@ -21,6 +21,7 @@ pub struct Writing {
     problems: Vec<Failure>,
     progress: Progress,
     changes: ChangeSet,
+    pruning: Option<Pruning>,
 }
 
 impl Writing {
@@ -30,6 +31,17 @@ impl Writing {
         let writing = Self { operations, problems, ..Self::default() };
         warnings.into_iter().for_each(|warning| writing.changes.warn(warning));
         writing
+    }
+
+    /// Has the task keep its objects in a set, unless it has none: then all would be pruned.
+    pub fn with(mut self, pruning: Option<Pruning>) -> Self {
+        match pruning {
+            Some(pruning) if self.operations.is_empty() && !pruning.is_removal() => {
+                self.changes.warn("Nothing is pruned, because the input has no objects. To remove the whole set, use state: absent.");
+            }
+            pruning => self.pruning = pruning,
+        }
+        self
     }
 
     /// The task that carries out `operations`.
@@ -71,6 +83,7 @@ impl Writing {
         let writing: Option<Self> = context.resume()?;
         if let Some(writing) = writing.as_ref().filter(|_| context.contested) {
             writing.progress.drop_plans();
+            writing.pruning.iter().for_each(Pruning::drop_plans);
         }
         Ok(writing)
     }
@@ -83,29 +96,53 @@ impl Writing {
         settings: Settings,
         context: &Context,
     ) -> Result<Value, Stop> {
-        let job = Job {
-            operations: &self.operations,
-            settings: &context.settings(settings),
-            peers: &context.peers,
-            progress: &self.progress,
-            changes: &self.changes,
-        };
-        let outcome = match Failure::gather(self.problems.clone()) {
-            Ok(()) if self.operations.is_empty() && !self.progress.is_written() => Ok(()),
-            Ok(()) => session.retry(async |client| job.attempt(client, deadline).await).await,
-            Err(known) => {
-                Err(self.objections(job, session, deadline).await.unwrap_or(known).into())
-            }
-        };
+        let outcome = self.advance(session, deadline, &context.settings(settings), context).await;
         let report = report(session, &self.changes, outcome.is_ok());
-        let is_writing = self.progress.is_writing() && self.changes.changed();
+        let prunes = self.pruning.as_ref().is_some_and(Pruning::has_work_left);
+        let is_writing = (self.progress.is_writing() || prunes) && self.changes.changed();
         context.tell_peers(is_writing, &self.changes, &self.progress.jobs);
         if self.progress.is_written() {
             self.operations.clear();
         }
-        let outcome = context.suspend(outcome, &self);
-        let outcome = outcome.map(|()| self.outlines(session.target(), context.check_mode));
+        let outcome = context.suspend(outcome, &self).map(|resources| {
+            let mut result = self.outlines(session.target(), context.check_mode);
+            result["msg"] = self.changes.summary().into();
+            resources.into_iter().for_each(|found| result["resources"] = found.into());
+            result
+        });
         context.connected(session.target(), extend(outcome, report))
+    }
+
+    /// Does all that is left, and gives the live objects if they are asked for.
+    async fn advance(
+        &mut self,
+        session: &mut Session<'_>,
+        deadline: &Deadline,
+        settings: &Settings,
+        context: &Context,
+    ) -> Result<Option<Vec<Value>>, Stop> {
+        let Self { operations, problems, changes, pruning, .. } = self;
+        if let Some(pruning) = pruning.as_mut().filter(|it| !it.has_begun() && problems.is_empty()) {
+            let look = async |client: &Client| Ok(pruning.look(client, operations, settings).await?);
+            let outlook = session.retry(look).await?;
+            pruning.begin(outlook, operations, changes);
+        }
+        let Self { operations, problems, progress, changes, pruning } = &*self;
+        let job = Job { operations, settings, peers: &context.peers, progress, changes };
+        if let Err(known) = Failure::gather(problems.clone()) {
+            return Err(self.objections(job, session, deadline).await.unwrap_or(known).into());
+        }
+        if operations.is_empty() && !progress.is_written() && pruning.is_none() {
+            return Ok(settings.return_resources.then(Vec::new));
+        }
+        let attempt = async |client: &Client| {
+            match pruning {
+                Some(pruning) => pruning.attempt(job, client, deadline).await?,
+                None => job.attempt(client, deadline).await?,
+            }
+            Ok(if settings.return_resources { Some(changes.resources(client).await?) } else { None })
+        };
+        session.retry(attempt).await
     }
 
     /// A result that has the outlines of the manifests, as text, if the controller asked for them.

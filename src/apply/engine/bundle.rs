@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::item::Item;
 use super::kinds::Kinds;
 use crate::apply::desired::about;
-use crate::apply::order::tier;
 use crate::apply::{Job, Operation, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Id, Key};
@@ -60,7 +59,7 @@ impl<'a> Bundle<'a> {
                     desired,
                     uid: uid.as_deref(),
                     patch: job.settings.patch.as_ref().filter(|_| matches!(verb, Verb::Patch)),
-                    tier: tier(&id),
+                    tier: verb.tier(&id),
                     id,
                     resource,
                     served,
@@ -108,7 +107,7 @@ fn in_order(operations: &[Operation]) -> Vec<(Id, &Operation)> {
     let mut ordered = Vec::from_iter(
         operations.iter().map(|operation| (Id::of(&operation.desired.value), operation)),
     );
-    ordered.sort_by_key(|(id, operation)| (operation.verb.deletes(), tier(id)));
+    ordered.sort_by_key(|(id, operation)| (operation.verb.deletes(), operation.verb.tier(id)));
     let writes = ordered.partition_point(|(_, operation)| !operation.verb.deletes());
     ordered[writes..].reverse();
     ordered

@@ -23,7 +23,7 @@ impl<'a> Engine<'a> {
         }
         // What is found for namespaces and definitions decides how the rest can be checked.
         let (ground, mut rest): (Vec<_>, Vec<_>) =
-            self.open().partition(|item| item.tier <= Tier::Definitions);
+            self.open().partition(|item| matches!(item.tier, Tier::Namespaces | Tier::Definitions));
         rest.retain(|item| self.lacks_plan(item));
         let mut refused = self.plan_each(&ground, &Pending::default()).await?;
         let is_on_firm_ground = refused.is_empty();
@@ -113,10 +113,6 @@ impl<'a> Engine<'a> {
                 problems.iter_mut().filter(|problem| problem.cause == Cause::InvalidManifest);
             invalid.for_each(|problem| problem.retry = problem.retry.min(Retry::Briefly));
         }
-        let grant = self.offer_grant(&mut problems).await;
-        Failure::gather(problems).map_err(|mut failure| {
-            failure.details.extend(grant);
-            failure
-        })
+        self.gather(problems).await
     }
 }

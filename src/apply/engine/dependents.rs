@@ -1,6 +1,6 @@
 //! Finds storage that the garbage collector would delete along with an object.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use http::Method;
 use serde_json::{Value, json};
@@ -10,11 +10,14 @@ use crate::base::object::{Fields, Id};
 use crate::client::Client;
 use crate::cluster::discovery::{self, Query};
 
-/// A claim or a volume that `live` owns, through any chain of owners.
+/// By the uid of each object that owns a claim or a volume, through any chain of owners, one of those.
 ///
+/// It holds for objects of the namespace `home`, or without one for those of the whole cluster.
 /// Owners are not indexed, so the search goes up from each claim.
-pub async fn dependent_storage(client: &Client, live: &Value) -> Result<Option<Id>, Failure> {
-    let home = Id::of(live).namespace;
+pub async fn storage_owners(
+    client: &Client,
+    home: Option<&str>,
+) -> Result<HashMap<String, Id>, Failure> {
     // Nothing in a namespace can own what is outside it, or a namespace.
     let reaches_everywhere = home.is_none();
     let kinds = discovery::resources(client, "v1").await?.unwrap_or_default();
@@ -33,14 +36,12 @@ pub async fn dependent_storage(client: &Client, live: &Value) -> Result<Option<I
             }
             Some((id, owners))
         };
-        open.extend(Query::new(resource, home.as_deref()).list(client, with_owners).await?.0);
+        open.extend(Query::new(resource, home).list(client, with_owners).await?.0);
     }
-    let mut seen = HashSet::new();
+    let (mut owners, mut seen) = (HashMap::new(), HashSet::new());
     while let Some((storage, references)) = open.pop() {
         for reference in references {
-            if reference["uid"] == live["metadata"]["uid"] {
-                return Ok(Some(storage));
-            }
+            owners.entry(reference.text("/uid").to_owned()).or_insert_with(|| storage.clone());
             if seen.insert(reference.clone())
                 && let Some(owner) = owner(client, &reference, storage.namespace.as_deref()).await?
             {
@@ -48,7 +49,7 @@ pub async fn dependent_storage(client: &Client, live: &Value) -> Result<Option<I
             }
         }
     }
-    Ok(None)
+    Ok(owners)
 }
 
 /// The object that `reference` names, for a dependent in `namespace`.

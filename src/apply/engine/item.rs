@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::apply::choice::same;
 use crate::apply::desired::{Desired, about, asks_for_status, keep_injected_bundles};
 use crate::apply::order::Tier;
+use crate::apply::prune::set_of;
 use crate::apply::{Edit, Eviction, Manager, Patch, Verb, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::{Id, Key, remove};
@@ -35,6 +36,7 @@ impl Item<'_> {
     pub fn edit(&self) -> Option<Edit> {
         match self.verb {
             Verb::Edit(edit) => Some(edit),
+            Verb::Record(recording) => Some(recording.edit()),
             _ => None,
         }
     }
@@ -105,6 +107,11 @@ impl Item<'_> {
     /// Whether `live` only has the name of the object that was selected.
     pub fn is_namesake(&self, live: &Value) -> bool {
         self.uid.is_some_and(|uid| live["metadata"]["uid"] != uid)
+    }
+
+    /// The set from which it is pruned, if that is why it is to go.
+    pub fn pruned_from(&self) -> Option<&str> {
+        set_of(&self.desired.value).filter(|_| self.uid.is_some())
     }
 
     pub fn subresource(&self) -> Option<&str> {

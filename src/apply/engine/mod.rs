@@ -35,6 +35,7 @@ use crate::client::Client;
 use crate::cluster::discovery::{self, Resource};
 use crate::rbac::Reviewer;
 use bundle::Bundle;
+pub use dependents::storage_owners;
 use item::Item;
 #[cfg(test)]
 pub use kinds::defined_by;
@@ -138,6 +139,6 @@ impl<'a> Engine<'a> {
 }
 
 /// Whether every other object would meet the same failure, so that the try ends here.
-fn is_about_the_server(failure: &Failure) -> bool {
+pub fn is_about_the_server(failure: &Failure) -> bool {
     failure.stage.is_some_and(|stage| stage <= Stage::Auth)
 }

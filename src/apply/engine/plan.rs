@@ -9,6 +9,7 @@ use super::pending::Pending;
 use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
+use crate::apply::prune::set_of;
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, Eviction, Verb};
 use crate::base::failure::{Cause, Failure};
@@ -114,6 +115,11 @@ impl Engine<'_> {
         match (item.verb, live) {
             (verb, None) if !verb.creates() => Ok(Plan::KEEP),
             (Verb::Delete, Some(live)) if item.uid.is_some() && self.peers.spares(&live) => {
+                Ok(Plan::KEEP)
+            }
+            (Verb::Delete, Some(live))
+                if item.pruned_from().is_some_and(|set| set_of(&live) != Some(set)) =>
+            {
                 Ok(Plan::KEEP)
             }
             (Verb::Delete, Some(live)) => {

@@ -3,7 +3,7 @@
 use http::Method;
 use serde_json::Value;
 
-use super::dependents::dependent_storage;
+use super::dependents::storage_owners;
 use super::item::Item;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
@@ -91,7 +91,8 @@ impl Engine<'_> {
             return Err(self.immutable(&item.id, &live, refusal));
         }
         self.check_deletion(item, &live).await?;
-        if let Some(storage) = dependent_storage(self.client, &live).await.map_err(unsure)? {
+        let owners = storage_owners(self.client, item.id.namespace.as_deref()).await;
+        if let Some(storage) = owners.map_err(unsure)?.get(live.text("/metadata/uid")) {
             return Err(spared(refusal, &storage.to_string()));
         }
         let merged = self.merged(item, &live);

@@ -1,7 +1,7 @@
 //! Finds every right that the user lacks for an object, and says what would grant them.
 
 use http::Method;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Engine;
 use super::item::Item;
@@ -14,6 +14,9 @@ use crate::client::Request;
 use crate::client::diagnosis::{answer, credentials};
 use crate::rbac::{RBAC_GROUP, Right, describe, grant};
 use crate::wait::namespace_missing;
+
+/// A grant that is longer than this is not spelt out in the fix.
+const LONGEST_GRANT: usize = 540;
 
 impl<'a> Engine<'a> {
     /// Checks, without a dry run, that the user may do `verbs` to `item` and hand on what it grants.
@@ -146,6 +149,7 @@ impl<'a> Engine<'a> {
             self.client.target(),
             format!("user {user:?} {}.", said.join(", and ")),
         );
+        failure.fix = "Grant the rights in `missing`.".to_owned();
         if denied.is_empty() {
             failure.cause = Cause::RbacEscalation;
         }
@@ -153,13 +157,13 @@ impl<'a> Engine<'a> {
         failure.with("missing", &missing).because(Evidence::Lacks(missing))
     }
 
-    /// Gives all problems of missing rights one fix, and returns the values that go with it.
-    pub async fn offer_grant(&self, problems: &mut [Failure]) -> Map<String, Value> {
+    /// One failure for all `problems`, with one fix for those that are about missing rights.
+    pub async fn gather(&self, problems: Vec<Failure>) -> Result<(), Failure> {
         let mut missing: Vec<Right> = problems.iter().flat_map(lacked).cloned().collect();
         missing.sort();
         missing.dedup();
         if missing.is_empty() {
-            return Map::new();
+            return Failure::gather(problems);
         }
         let user = self.reviewer.user().await;
         // A Role needs its namespace, which this task may have been going to create.
@@ -176,23 +180,18 @@ impl<'a> Engine<'a> {
         let rbac: Vec<Value> =
             namespaces.into_iter().map(namespace).chain(grant(user, &missing)).collect();
 
-        let lines: Vec<String> = rbac.iter().map(Value::to_string).collect();
-        let mut fix = format!(
-            "Use credentials with more rights, or have an administrator apply this (it is in `rbac` too):\n{}",
-            lines.join("\n")
-        );
-        if credentials::awaits_binding(self.client.target()) {
-            answer::UNBOUND_ADMIN.clone_into(&mut fix);
-        }
-        let mut about_rights = problems.iter_mut().filter(|problem| !lacked(problem).is_empty());
-        about_rights.next().into_iter().for_each(|first| first.fix = fix.clone());
-        about_rights
-            .for_each(|other| other.fix = "That covers every right named above.".to_owned());
-        Map::from_iter([
-            ("user".to_owned(), json!(user)),
-            ("missing".to_owned(), json!(missing)),
-            ("rbac".to_owned(), rbac.into()),
-        ])
+        let lines = Vec::from_iter(rbac.iter().map(Value::to_string)).join("\n");
+        let what = match lines.len() {
+            ..=LONGEST_GRANT => format!("this (it is in `rbac` too):\n{lines}"),
+            _ => "the objects in this result's `rbac`, which grant all that is missing.".to_owned(),
+        };
+        let fix = if credentials::awaits_binding(self.client.target()) {
+            answer::UNBOUND_ADMIN.to_owned()
+        } else {
+            format!("Use credentials with more rights, or have an administrator apply {what}")
+        };
+        Failure::gather_with(problems, |problem| (!lacked(problem).is_empty()).then_some(&fix))
+            .map_err(|all| all.with("user", user).with("missing", missing).with("rbac", rbac))
     }
 }
 

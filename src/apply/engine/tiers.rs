@@ -47,6 +47,7 @@ impl<'a> Engine<'a> {
         }
         self.finish_deferred(deferred).await?;
         let written = self.bundle.items.iter().filter(|item| !item.verb.deletes());
+        let written = written.filter(|item| item.tier != Tier::Records);
         for item in written.filter(|_| self.settings.wait) {
             going.until_ready(&item.resource, &item.id);
         }

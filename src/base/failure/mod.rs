@@ -2,17 +2,16 @@
 
 mod cause;
 mod evidence;
+mod gather;
 
 use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::object::Id;
 pub use cause::{Cause, Stage};
 pub use evidence::Evidence;
-
-/// How many problems a gathered failure spells out in `msg`. All are in `problems`.
-const SPELLED_OUT: usize = 30;
 
 /// A failure in the operator's terms.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -32,9 +31,19 @@ pub struct Failure {
     /// What callers may act on.
     #[serde(skip)]
     pub evidence: Evidence,
+    /// The object that it is about, by which problems that differ in nothing else share a line.
+    #[serde(skip)]
+    pub subject: Option<Box<Subject>>,
     /// Further values for the result, such as `file`, `line` or `objects`.
     #[serde(flatten)]
     pub details: Map<String, Value>,
+}
+
+/// The two halves of a message about one object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    name: String,
+    reason: String,
 }
 
 /// Whether a failure is worth waiting out.
@@ -58,6 +67,7 @@ impl Failure {
             stage: None,
             retry: Retry::Never,
             evidence: Evidence::None,
+            subject: None,
             details: Map::new(),
         }
     }
@@ -114,29 +124,13 @@ impl Failure {
         self
     }
 
-    /// Makes one failure of all the `problems` of a task, or nothing if there are none.
-    ///
-    /// The first of the least curable problems gives the cause, and all are listed in `problems`.
-    pub fn gather(problems: Vec<Self>) -> Result<(), Self> {
-        let Some(worst) = problems.iter().rev().max_by_key(|problem| problem.retry) else {
-            return Ok(());
-        };
-        let mut all = worst.clone();
-        if problems.len() > 1 {
-            let mut fixes: Vec<&str> = Vec::new();
-            all.msg = format!("{} problems:", problems.len());
-            for problem in problems.iter().take(SPELLED_OUT) {
-                all.msg += &format!("\n- {}", problem.msg);
-                if !fixes.contains(&problem.fix.as_str()) {
-                    fixes.push(&problem.fix);
-                }
-            }
-            if problems.len() > SPELLED_OUT {
-                all.msg += &format!("\n- and {} more, in `problems`", problems.len() - SPELLED_OUT);
-            }
-            all.fix = fixes.join("\n");
-        }
-        Err(all.with("problems", &problems).because(Evidence::Problems(problems)))
+    /// Makes the message open with the object `id`, and names that in the result.
+    #[must_use]
+    pub fn about(mut self, id: &Id) -> Self {
+        let subject = Subject { name: id.to_string(), reason: self.msg };
+        self.msg = format!("{id}: {}", subject.reason);
+        self.subject = Some(subject.into());
+        self.with("object", id)
     }
 
     /// The failure as a task's result.
@@ -154,24 +148,3 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_first_incurable_problem_leads_and_all_are_listed() {
-        let problems = vec![
-            Failure::new(Cause::NamespaceMissing, "a", "wait").retry_until_deadline(),
-            Failure::new(Cause::InvalidManifest, "b", "edit"),
-            Failure::new(Cause::ImmutableField, "c", "edit"),
-        ];
-        let all = Failure::gather(problems.clone()).unwrap_err();
-        assert_eq!(all.evidence, Evidence::Problems(problems));
-        assert_eq!((all.cause, all.retry), (Cause::InvalidManifest, Retry::Never));
-        assert_eq!(all.msg, "3 problems:\n- a\n- b\n- c");
-        assert_eq!(all.fix, "wait\nedit");
-        assert_eq!(all.details["problems"][2]["cause"], "immutable_field");
-        assert_eq!(Failure::gather(Vec::new()), Ok(()));
-    }
-}

@@ -70,6 +70,26 @@ options:
         of one object.
       - Without it the name is C(muster), which also carries on from C(kubectl apply).
     type: str
+  prune:
+    description:
+      - The name of a set. Objects that an earlier run of the set applied, and this one does not
+        name, are deleted once the rest is written and, with O(wait), ready.
+      - With O(state=absent) the whole set is deleted, and no manifests are needed.
+      - The set is recorded as an ApplySet, in a Secret of this name in O(namespace).
+        V(configmap/NAME) uses a ConfigMap.
+    type: str
+  prune_allow:
+    description:
+      - Kinds that O(prune) may delete although more than the object would be lost. Otherwise they
+        are left, with a warning. V(PersistentVolumeClaim) also covers what would take a claim
+        with it.
+    type: list
+    elements: str
+    choices: [Namespace, CustomResourceDefinition, PersistentVolume, PersistentVolumeClaim, Node]
+  return_resources:
+    description: Return the live objects in RV(resources).
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -91,6 +111,12 @@ EXAMPLES = r"""
     wait: true
     timeout: 300
 
+- name: Keep an add-on to exactly what its directory has
+  muster.cluster.kube_apply:
+    src: /etc/kubernetes/addons/monitoring
+    namespace: monitoring
+    prune: monitoring
+
 - name: Label a Secret that another task applies, and leave the rest of it alone
   muster.cluster.kube_apply:
     field_manager: backup
@@ -107,6 +133,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+msg:
+  description: One line on what was done, or what went wrong.
+  returned: always
+  type: str
+  sample: 1 updated (ConfigMap mon/rules), 199 unchanged
+resources:
+  description:
+    - The objects as the server has them when the task ends, in the order of RV(objects). A Secret
+      comes without its C(data). Check mode gives those that exist, as they are.
+  returned: with O(return_resources)
+  type: list
+  elements: dict
 objects:
   description:
     - Every object, in the order of writing. After a failure, only those that were written.

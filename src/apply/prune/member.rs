@@ -1,0 +1,102 @@
+//! Whether an object that carries a set's label may be pruned.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::set::{PART_OF, set_of};
+use crate::apply::compare::is_empty;
+use crate::apply::field_set::FieldSet;
+use crate::apply::manager::{CREATE, DEFAULT};
+use crate::apply::{Manager, last_applied};
+use crate::base::object::{Fields, Id};
+
+/// A kind that is pruned only if the task allows it, because more than the object would be lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Protected {
+    Namespace,
+    CustomResourceDefinition,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    Node,
+}
+
+impl Protected {
+    /// Its kind, or that of what the object shows its deletion would take.
+    pub fn of(live: &Value) -> Option<Self> {
+        match Id::of(live).group_kind() {
+            ("", "Namespace") | ("project.openshift.io", "Project") => Some(Self::Namespace),
+            ("apiextensions.k8s.io", _) => Some(Self::CustomResourceDefinition),
+            ("", "PersistentVolume") => Some(Self::PersistentVolume),
+            ("", "PersistentVolumeClaim") => Some(Self::PersistentVolumeClaim),
+            ("", "Node") => Some(Self::Node),
+            ("apps", "StatefulSet") => {
+                let policy = live.text("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted");
+                (policy == "Delete").then_some(Self::PersistentVolumeClaim)
+            }
+            _ => None,
+        }
+    }
+
+    /// Why it is protected.
+    pub fn stake(self) -> &'static str {
+        match self {
+            Self::Namespace => "everything in it would go too",
+            Self::CustomResourceDefinition => "every object of its kind would go too",
+            Self::PersistentVolume | Self::PersistentVolumeClaim => "a volume's data would be lost",
+            Self::Node => "its pods would go too",
+        }
+    }
+}
+
+/// Whether Muster put the set's label on `live`. Controllers and exports copy labels.
+pub fn was_enrolled(live: &Value, manager: &Manager) -> bool {
+    let owns_label = |entry: &&Value| {
+        !FieldSet(&entry["fieldsV1"]).field("metadata").field("labels").field(PART_OF).is_empty()
+    };
+    let owners = live.list("/metadata/managedFields").iter().filter(owns_label);
+    let mut owners = owners.map(|entry| entry.text("/manager")).peekable();
+    if owners.peek().is_some() {
+        let has_record = |name: &str| {
+            last_applied::text(live, &Manager::Named(name.to_owned()).record_key()).is_some()
+        };
+        return owners.any(|it| [DEFAULT, CREATE, manager.name()].contains(&it) || has_record(it));
+    }
+    // Where fields are not tracked, a copy gives itself away by the record of its original.
+    let identity = |object: &Value| (Id::of(object).key(), set_of(object).map(String::from));
+    let mut records = last_applied::keys(live).filter_map(|key| last_applied::read(live, key));
+    records.any(|record| identity(&record) == identity(live))
+}
+
+/// Whether a controller made `live`, so that a copied label on it is to be expected.
+pub fn is_derived(live: &Value) -> bool {
+    !live.list("/metadata/ownerReferences").is_empty() || live["kind"] == "Endpoints"
+}
+
+/// Whether the named `manager` applied only a part of `live`, which is somebody else's object.
+pub fn is_only_partly_applied(live: &Value, manager: &Manager) -> bool {
+    let Manager::Named(_) = manager else { return false };
+    let key = manager.record_key();
+    let own = last_applied::read(live, &key).unwrap_or_default();
+    let lacks = |field: &&str| own[field].is_null() && !is_empty(&live[field]);
+    last_applied::keys(live).any(|other| other != key)
+        || (live["kind"] != "Namespace" && ["data", "spec", "rules"].iter().any(lacks))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn without_managed_fields_a_copy_is_known_by_its_record() {
+        let mut live = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
+            "name": "a", "namespace": "n", "labels": {PART_OF: "set"},
+        }});
+        assert!(!was_enrolled(&live, &Manager::Default));
+        last_applied::record(&mut live, &Manager::Default.record_key(), None);
+        assert!(was_enrolled(&live, &Manager::Default));
+        live["metadata"]["name"] = "copy".into();
+        assert!(!was_enrolled(&live, &Manager::Default));
+    }
+}

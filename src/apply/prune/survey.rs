@@ -1,0 +1,233 @@
+//! Finds the members of a set that a task no longer names. Nothing here writes.
+
+use std::collections::{HashMap, HashSet};
+
+use futures_util::{StreamExt, stream};
+use http::Method;
+use serde_json::{Value, json};
+
+use super::member::{Protected, is_derived, is_only_partly_applied, was_enrolled};
+use super::set::{PART_OF, Scope, Set};
+use crate::apply::engine::{is_about_the_server, storage_owners};
+use crate::apply::order::is_built_in;
+use crate::apply::{Manager, Operation, Verb};
+use crate::base::failure::{Cause, Evidence, Failure};
+use crate::base::object::{Fields, Id, group_of, is_terminating};
+use crate::client::{CONCURRENCY, Client, Request};
+use crate::cluster::discovery::{self, Catalog, Query, Resource};
+
+/// What is to become of the members that the task does not name.
+#[derive(Default)]
+pub struct Findings {
+    pub deletions: Vec<Operation>,
+    /// Where members stay, or may.
+    pub left: Scope,
+    pub warnings: Vec<String>,
+}
+
+pub struct Survey<'a> {
+    pub client: &'a Client,
+    pub set: &'a Set,
+    pub manager: &'a Manager,
+    pub allowed: &'a [Protected],
+    /// The objects that the task names. Each has a namespace, which its kind may not use.
+    pub named: &'a [Id],
+    /// Whether the named objects are to go too.
+    pub is_removal: bool,
+}
+
+impl Survey<'_> {
+    /// The set's parent, if it exists.
+    pub async fn parent(&self) -> Result<Option<Value>, Failure> {
+        let Id { kind, name, .. } = &self.set.parent;
+        let plural = format!("{}s", kind.to_lowercase());
+        let path = ["api", "v1", "namespaces", self.set.namespace(), &plural, name];
+        self.client.find(&Request::new(Method::GET, path)).await.map_err(|mut failure| {
+            if failure.cause == Cause::Forbidden && kind == "Secret" {
+                failure.fix += &format!(" With prune: configmap/{name} the set needs no Secret.");
+            }
+            failure
+        })
+    }
+
+    /// Looks through `scope`.
+    pub async fn run(&self, scope: &Scope) -> Result<Findings, Failure> {
+        let mut findings = Findings::default();
+        let strays = self.strays(scope, &mut findings).await?;
+        // Each look for claims covers a namespace, or for `None` the cluster.
+        let mut owners = HashMap::new();
+        for live in strays {
+            let id = Id::of(&live);
+            if !was_enrolled(&live, self.manager) {
+                let why = "it has the set's label, but not from Muster";
+                findings.warnings.extend((!is_derived(&live)).then(|| not_pruned(&id, why)));
+                continue;
+            }
+            match self.objection(&live, &mut owners).await? {
+                Some(_) if is_terminating(&live) => {}
+                Some(why) => {
+                    findings.left.cover(&id, self.set);
+                    findings.warnings.push(not_pruned(&id, &why));
+                }
+                None => findings.deletions.push(deletion(&live, self.set)?),
+            }
+        }
+        Ok(findings)
+    }
+
+    /// The objects with the set's label that the task does not name, each once.
+    async fn strays(&self, scope: &Scope, findings: &mut Findings) -> Result<Vec<Value>, Failure> {
+        let (catalog, mut queries) = (Catalog::new(self.client, None), Vec::new());
+        let mut unreadable = |kind: &String, failure: Failure| {
+            if is_about_the_server(&failure) || failure.cause == Cause::Forbidden {
+                return Err(failure);
+            }
+            // The task may be about to repair that API.
+            findings.warnings.push(format!("No {kind} is pruned this time. {}", failure.msg));
+            findings.left.kinds.insert(kind.clone());
+            findings.left.namespaces.clone_from(&scope.namespaces);
+            Ok(())
+        };
+        for kind in &scope.kinds {
+            match resource(&catalog, kind).await {
+                Ok(found) => queries.extend(
+                    found.iter().flat_map(|it| self.queries(it, scope)).map(|query| (kind, query)),
+                ),
+                Err(failure) => unreadable(kind, failure)?,
+            }
+        }
+        let mut by_name = HashMap::<&str, Vec<&Id>>::new();
+        self.named.iter().for_each(|id| by_name.entry(&id.name).or_default().push(id));
+        let namesakes = |live: &Value| {
+            let id = Id::of(live);
+            let mut all = by_name.get(id.name.as_str()).cloned().unwrap_or_default();
+            all.retain(|it| it.kind == id.kind);
+            all.retain(|it| id.namespace.is_none() || it.namespace == id.namespace);
+            all
+        };
+        let unnamed = |live: Value| {
+            let group = group_of(live.text("/apiVersion"));
+            let is_named = namesakes(&live).iter().any(|it| it.group_kind().0 == group);
+            (!is_named).then_some(live)
+        };
+        let mut lists = stream::iter(&queries)
+            .map(async |(kind, query)| (kind, query.list(self.client, unnamed).await))
+            .buffered(CONCURRENCY);
+        let mut found = Vec::new();
+        while let Some((kind, listed)) = lists.next().await {
+            match listed {
+                Ok((objects, _)) => found.extend(objects),
+                Err(failure) => unreadable(kind, failure)?,
+            }
+        }
+        let (mut strays, mut seen) = (Vec::new(), HashSet::new());
+        for live in found {
+            let is_new = seen.insert(live["metadata"]["uid"].clone());
+            if is_new && !self.is_one_of(&namesakes(&live), &live).await? {
+                strays.push(live);
+            }
+        }
+        Ok(strays)
+    }
+
+    fn queries(&self, resource: &Resource, scope: &Scope) -> Vec<Query> {
+        let others = scope.namespaces.iter().map(String::as_str).filter(|_| resource.namespaced);
+        let query = |namespace| Query {
+            labels: vec![format!("{PART_OF}={}", self.set.id)],
+            ..Query::new(resource.clone(), Some(namespace))
+        };
+        [self.set.namespace()].into_iter().chain(others).map(query).collect()
+    }
+
+    /// Whether one of `namesakes`, which are of other groups, is `live` as that group serves it.
+    async fn is_one_of(&self, namesakes: &[&Id], live: &Value) -> Result<bool, Failure> {
+        for id in namesakes {
+            let served = discovery::resources(self.client, &id.api_version).await?;
+            if let Some(resource) = served.into_iter().flatten().find(|it| it.kind == id.kind)
+                && let Some(twin) =
+                    Query::new(resource, id.namespace.as_deref()).get(self.client, &id.name).await?
+                && twin["metadata"]["uid"] == live["metadata"]["uid"]
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Why the member `live` has to stay, if it has.
+    async fn objection(
+        &self,
+        live: &Value,
+        owners: &mut HashMap<Option<String>, HashMap<String, Id>>,
+    ) -> Result<Option<String>, Failure> {
+        let unless_allowed = |kind: Protected, stake: &str| {
+            let why = format!("{stake}. To let it go, add {kind:?} to prune_allow");
+            (!self.allowed.contains(&kind)).then_some(why)
+        };
+        if let Some(needy) = self.dependent(live) {
+            return Ok(Some(format!("{needy} would go with it")));
+        }
+        if is_only_partly_applied(live, self.manager) {
+            return Ok(Some("the task's field_manager applied only a part of it".to_owned()));
+        }
+        if let Some(kind) = Protected::of(live) {
+            return Ok(unless_allowed(kind, kind.stake()));
+        }
+        let home = Id::of(live).namespace;
+        if !owners.contains_key(&home) {
+            let found = match storage_owners(self.client, home.as_deref()).await {
+                // Otherwise a user who has nothing to do with claims could prune nothing.
+                Err(failure) if failure.cause == Cause::Forbidden => HashMap::new(),
+                found => found?,
+            };
+            owners.insert(home.clone(), found);
+        }
+        Ok(owners[&home].get(live.text("/metadata/uid")).and_then(|storage| {
+            let kind = match storage.namespace {
+                Some(_) => Protected::PersistentVolumeClaim,
+                None => Protected::PersistentVolume,
+            };
+            unless_allowed(kind, &format!("{storage} would go with it"))
+        }))
+    }
+
+    /// An object that is to stay, and that needs `live` as its namespace or definition.
+    fn dependent(&self, live: &Value) -> Option<&Id> {
+        let staying = self.named.iter().chain([&self.set.parent]).filter(|_| !self.is_removal);
+        let defined = (live.text("/spec/group"), live.text("/spec/names/kind"));
+        let (kind, name) = (Protected::of(live)?, live.text("/metadata/name"));
+        staying.into_iter().find(|id| match kind {
+            Protected::Namespace => id.namespace.as_deref() == Some(name),
+            Protected::CustomResourceDefinition => id.group_kind() == defined,
+            _ => false,
+        })
+    }
+}
+
+/// The resource of a kind such as `Deployment.apps`, unless the server no longer has it.
+async fn resource(catalog: &Catalog<'_>, recorded: &str) -> Result<Option<Resource>, Failure> {
+    let (kind, group) = recorded.split_once('.').unwrap_or((recorded, ""));
+    let find = async |word: &str| match catalog.kind(word).await {
+        Err(failure) if failure.evidence == Evidence::UnknownKind => Ok(None),
+        found => found.map(|resource| Some(resource).filter(|it| it.kind == kind)),
+    };
+    Ok(match find(recorded).await?.filter(|it| it.group() == group) {
+        // The kinds of `extensions` moved to other groups, and took their objects with them.
+        None if group == "extensions" => find(kind).await?.filter(|it| is_built_in(it.group())),
+        found => found,
+    })
+}
+
+/// The deletion of `live`, for as long as it is in `set`.
+fn deletion(live: &Value, set: &Set) -> Result<Operation, Failure> {
+    let mut operation = Operation::on(Verb::Delete, live)?;
+    operation.desired.value["metadata"]["labels"] = json!({PART_OF: set.id});
+    // A dead webhook must not refuse the dry runs of the job that removes it.
+    let hooks = live.list("/webhooks").iter().map(|hook| json!({"name": hook["name"]}));
+    operation.desired.value["webhooks"] = hooks.collect();
+    Ok(operation)
+}
+
+fn not_pruned(id: &Id, why: &str) -> String {
+    format!("{id} is not pruned: {why}.")
+}

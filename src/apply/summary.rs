@@ -1,0 +1,37 @@
+//! One line on what a task has done.
+
+use super::{Action, ChangeSet};
+use crate::base::words::listed;
+
+/// How many objects are named for each action.
+const MOST_NAMED: usize = 3;
+
+const WORDS: [(Action, &str); 6] = [
+    (Action::Created, "created"),
+    (Action::Updated, "updated"),
+    (Action::Recreated, "recreated"),
+    (Action::Deleted, "deleted"),
+    (Action::Evicted, "evicted"),
+    (Action::Unchanged, "unchanged"),
+];
+
+impl ChangeSet {
+    /// Such as `1 updated (ConfigMap mon/rules), 199 unchanged`.
+    pub fn summary(&self) -> String {
+        let (mut parts, mut has_named) = (Vec::new(), false);
+        for (action, word) in WORDS {
+            match self.ids(action).as_slice() {
+                [] => {}
+                ids if action == Action::Unchanged => parts.push(format!("{} {word}", ids.len())),
+                ids => {
+                    parts.push(format!("{} {word} ({})", ids.len(), listed(ids, MOST_NAMED)));
+                    has_named = true;
+                }
+            }
+        }
+        if self.changed() && !has_named {
+            parts.push("only the set's record changed".to_owned());
+        }
+        if parts.is_empty() { "no objects".to_owned() } else { parts.join(", ") }
+    }
+}

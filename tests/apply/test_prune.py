@@ -1,0 +1,184 @@
+"""`prune`: what a set deletes, what it never does, and what it stores."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from lab import programs
+from support import kinds
+from support.applying import Applier
+from support.slices import Slices
+
+PREFIX = "applyset.kubernetes.io/"
+KEPT = kinds.config_map("kept")
+
+
+@pytest.fixture
+def apply(core, cluster):
+    return Applier(core, cluster)
+
+
+def done(result):
+    assert not result.get("failed"), result["msg"]
+    return [(it["action"], it["name"]) for it in result["objects"] if it["action"] != "unchanged"]
+
+
+def names(apply, kind="cm"):
+    listed = apply.kubectl("get", kind, "-oname").stdout.split()
+    return {name.split("/")[1] for name in listed} - {"kube-root-ca.crt"}
+
+
+def recorded(apply, key="contains-group-kinds"):
+    return apply.get("secret", "set")["metadata"]["annotations"][PREFIX + key]
+
+
+@pytest.mark.parametrize("version", ["1.34", "1.20"])
+def test_what_left_the_input_goes_last_and_in_reverse_order(core, clusters, version, unique):
+    apply, other = Applier(core, clusters(version)), Applier(core, clusters(version))
+    old = [kinds.role(unique, kind="ClusterRole"), kinds.config_map("far", other.namespace)]
+    apply.thrice(KEPT, *old, kinds.deployment(replicas=0), prune="set")
+    assert recorded(apply, "additional-namespaces") == other.namespace
+    expected = [("created", "new"), ("deleted", "d"), ("deleted", "far"), ("deleted", unique)]
+    for check_mode in (True, False):
+        task = {"prune": "set", "check_mode": check_mode, "diff": True}
+        result = apply.attempt(KEPT, kinds.config_map("new"), **task)
+        assert done(result) == expected
+        assert [diff["after"] == "" for diff in result["diff"]] == [False, True, True, True]
+        assert names(other) == ({"far"} if check_mode else set())
+    assert (recorded(apply), recorded(apply, "additional-namespaces")) == ("ConfigMap", "")
+    assert set(apply.thrice(KEPT, kinds.config_map("new"), prune="set")) == {"unchanged"}
+
+
+@pytest.mark.parametrize("parent", ["set", "configmap/set"])
+def test_the_record_is_the_one_that_kubectl_writes(apply, parent):
+    objects = [KEPT, kinds.deployment(replicas=0)]
+    command = [programs.kubectl(), "--kubeconfig", apply.kubeconfig, "-n", apply.namespace]
+    subprocess.run(
+        [*command, "apply", "--prune", f"--applyset={parent}", "-f-"],
+        input="".join(map(json.dumps, objects)).encode(),
+        env=os.environ | {"KUBECTL_APPLYSET": "true"},
+        check=True,
+    )
+    kind = "configmap" if "/" in parent else "secret"
+    theirs, label = (
+        apply.get(kind, "set")["metadata"],
+        apply.get("cm", "kept")["metadata"]["labels"],
+    )
+    assert "another tool" in apply.attempt(*objects, prune=parent)["msg"]
+    apply.kubectl("delete", f"{kind}/set", "cm/kept", "deploy/d")
+    apply(*objects, prune=parent)
+    ours = apply.get(kind, "set")["metadata"]
+    assert ours["annotations"].pop(PREFIX + "tooling").startswith("muster/v")
+    assert ours["annotations"].items() <= theirs["annotations"].items()
+    assert (ours["labels"], apply.get("cm", "kept")["metadata"]["labels"]) == (
+        theirs["labels"],
+        label,
+    )
+
+
+def test_only_what_this_set_applied_is_pruned(apply):
+    apply(KEPT, kinds.config_map("moves"), kinds.config_map("leaves"), prune="set")
+    assert "another set" in apply.attempt(kinds.config_map("moves"), prune="other")["warnings"][0]
+    assert "warnings" not in apply.attempt(kinds.config_map("leaves"))
+    copy = kinds.config_map("copy")
+    copy["metadata"]["labels"] = apply.get("cm", "kept")["metadata"]["labels"]
+    apply.kubectl("apply", "-f-", stdin=copy)
+    result = apply.attempt(KEPT, prune="set")
+    assert (done(result), "not from Muster" in result["warnings"][0]) == ([], True)
+    apply(KEPT, kinds.config_map("moves"), prune="set", state="absent")
+    assert names(apply) == {"moves", "leaves", "copy"}
+
+
+def test_an_object_that_changes_sets_during_the_task_stays(apply):
+    apply(KEPT, kinds.config_map("old"), prune="set")
+    usual = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "timeout": 60}
+    task = Slices("kube_apply", **usual, definition=KEPT, prune="set")
+    task.next(read_only=True)
+    assert task.reply["needs_lock"]
+    apply(kinds.config_map("old"), prune="other")
+    assert (done(task.finish(locked=True)), names(apply)) == ([], {"kept", "old"})
+
+
+def test_nothing_is_pruned_after_a_failure_or_for_an_empty_input(apply):
+    apply(KEPT, prune="set")
+    assert "Nothing is pruned" in apply.attempt(definition="# none", prune="set")["warnings"][0]
+    assert apply.attempt(kinds.config_map("Bad_Name"), prune="set")["failed"]
+    assert apply.attempt(kinds.secret(), src="/no/such.yaml", prune="set")["failed"]
+    unready = apply.attempt(kinds.deployment(), prune="set", wait=True, timeout=1)
+    assert (unready["cause"], names(apply)) == ("object_not_ready", {"kept"})
+    # That run was cut off after it had written, and the next one knows of both.
+    expected = [("created", "s"), ("deleted", "d"), ("deleted", "kept")]
+    assert done(apply.attempt(kinds.secret(), prune="set")) == expected
+
+
+def test_what_would_take_more_with_it_stays_until_it_is_allowed(apply, unique):
+    group, owned = f"{unique}.test", kinds.claim() | {"metadata": {"name": "owned"}}
+    precious = [kinds.space(unique), kinds.definition(group), kinds.claim(), kinds.secret()]
+    apply(KEPT, *precious, prune="set")
+    uid = apply.get("secret", "s")["metadata"]["uid"]
+    owner = {"apiVersion": "v1", "kind": "Secret", "name": "s", "uid": uid}
+    apply(owned | {"metadata": {"name": "owned", "ownerReferences": [owner]}})
+    for _ in range(2):
+        result = apply.attempt(KEPT, prune="set")
+        assert (result["changed"], len(result["warnings"])) == (False, 4)
+    allow = ["Namespace", "CustomResourceDefinition", "PersistentVolumeClaim"]
+    needy = [kinds.foo(group), kinds.config_map("inside", unique)]
+    result = apply.attempt(*needy, KEPT, prune="set", prune_allow=allow)
+    assert {name for action, name in done(result) if action == "deleted"} == {"data", "s"}
+    result = apply.attempt(KEPT, prune="set", prune_allow=allow)
+    assert [name for _, name in done(result)] == ["f", "inside", f"foos.{group}", unique]
+
+
+def test_an_object_in_a_new_version_is_the_same_object(apply):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "d"}
+    spec = {"scaleTargetRef": target, "maxReplicas": 2}
+    for version, actions in [("v1", {"created"}), ("v2", {"unchanged", "updated"})]:
+        scaler = kinds.thing(f"autoscaling/{version}", "HorizontalPodAutoscaler", "h", spec=spec)
+        assert set(apply(scaler, prune="set")) <= actions
+
+
+def test_an_object_in_a_new_group_is_the_same_object(core, clusters):
+    apply, backend = Applier(core, clusters("1.20")), {"serviceName": "s", "servicePort": 1}
+    for group, actions in [("extensions", {"created"}), ("networking.k8s.io", {"unchanged"})]:
+        ingress = kinds.thing(f"{group}/v1beta1", "Ingress", "i", spec={"backend": backend})
+        assert set(apply(ingress, prune="set")) <= actions | {"updated"}
+    assert (recorded(apply), names(apply, "ingress")) == ("Ingress.networking.k8s.io", {"i"})
+
+
+def test_a_set_may_bring_its_own_namespace_and_goes_whole(apply, unique):
+    task = {"namespace": unique, "prune": "set"}
+    objects = [kinds.space(unique), KEPT, kinds.role(unique, kind="ClusterRole")]
+    assert apply.thrice(*objects, **task) == ["created"] * 3
+    removal = apply.attempt(**task, state="absent", prune_allow=["Namespace"])
+    assert [name for _, name in done(removal)] == ["kept", unique, unique]
+    assert not apply.attempt(**task, state="absent", prune_allow=["Namespace"])["changed"]
+    assert apply.cluster.get("secret", "set", unique) is None
+
+
+def test_a_part_of_anothers_object_does_not_get_it_pruned(apply):
+    apply.kubectl("create", "secret", "generic", "s", "--from-literal=a=1")
+    apply(KEPT, kinds.thing("v1", "Secret", "s"), prune="set", field_manager="part")
+    result = apply.attempt(KEPT, prune="set", field_manager="part")
+    assert (done(result), "only a part" in result["warnings"][0]) == ([], True)
+
+
+def test_a_name_that_is_taken_and_a_missing_right_are_found_before_any_write(apply, unique):
+    apply(kinds.secret("taken", a="1"))
+    for objects, name in [([KEPT], "taken"), ([KEPT, kinds.secret("own")], "own")]:
+        assert apply.attempt(*objects, prune=name)["cause"] == "invalid_arguments"
+    rights = kinds.role("r", kinds.rule("get list create patch", "configmaps"))
+    apply(rights, kinds.binding("b", "r", user=unique))
+    task = {"kubeconfig": apply.cluster.kubeconfig(user=unique), "prune": "configmap/set"}
+    apply(KEPT, **task)
+    refused = apply.attempt(kinds.config_map("new"), **task)
+    assert (refused["missing"][0]["verb"], names(apply)) == ("delete", {"kept", "set"})
+
+
+def test_one_of_three_masters_writes_waits_and_prunes(ansible, apply):
+    apply(KEPT, prune="set")
+    task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "prune": "set"}
+    task |= {"definition": kinds.deployment(replicas=0), "wait": True}
+    run = ansible.play([{"muster.cluster.kube_apply": task}], ["m1", "m2", "m3"])
+    assert (len(run.changed()), names(apply)) == (1, set())

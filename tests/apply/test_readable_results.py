@@ -1,0 +1,53 @@
+"""What a person sees of a result."""
+
+import json
+
+import pytest
+
+from support import kinds
+from support.applying import Applier
+
+COREFILE = ".:53 {\n    errors\n    cache 30\n    loop\n}\n"
+
+
+@pytest.fixture
+def apply(core, cluster):
+    return Applier(core, cluster)
+
+
+def test_a_changed_line_is_printed_as_one_under_a_summary(ansible, apply):
+    others = [kinds.config_map(f"c{n}") for n in range(2)]
+    apply(kinds.config_map("dns", Corefile=COREFILE), *others)
+    task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace}
+    task["definition"] = [kinds.config_map("dns", Corefile=COREFILE.replace("30", "60")), *others]
+    run = ansible.module("muster.cluster.kube_apply", task, ["localhost"], "--diff")
+    assert run.result["msg"] == f"1 updated (ConfigMap {apply.namespace}/dns), 2 unchanged"
+    marked = [line.split() for line in run.output.splitlines() if line[:2] in ("- ", "+ ")]
+    assert marked == [["-", '"', "cache", '30",'], ["+", '"', "cache", '60",']]
+
+
+def test_the_diff_of_a_new_bundle_is_short_and_names_every_object(apply):
+    objects = [kinds.config_map(f"c{n}", text="line\n" * 300) for n in range(100)]
+    *shown, rest = apply.attempt(*objects, check_mode=True, diff=True)["diff"]
+    assert len(json.dumps(shown, indent=1).splitlines()) < 1200
+    assert rest["prepared"].count("\n+ ConfigMap") == len(objects) - len(shown)
+
+
+def test_missing_rights_on_a_bundle_are_told_briefly(apply, unique):
+    makers = (kinds.config_map, kinds.deployment)
+    objects = [make(f"o{n}", f"space-{n % 10}") for n in range(30) for make in makers]
+    result = apply.attempt(*objects, kubeconfig=apply.cluster.kubeconfig(user=unique))
+    assert len(result["msg"] + result["fix"]) < 2000
+    assert all(words in result["msg"] for words in ("60 problems", "configmaps", "deployments"))
+    assert "`rbac`" in result["fix"]
+    assert max(len(json.dumps(problem)) for problem in result["problems"]) < 900
+
+
+def test_the_live_objects_are_returned_without_a_secrets_values(apply):
+    apply.kubectl("apply", "-f-", stdin=kinds.secret(a="hunter2"))
+    objects = [kinds.secret(a="hunter2"), kinds.service()]
+    for _ in range(2):
+        secret, service = apply.attempt(*objects, return_resources=True)["resources"]
+        assert service["spec"] == apply.get("svc", "svc")["spec"]
+        assert "hunter2" not in json.dumps(secret) and "data" not in secret
+    assert "resources" not in apply.attempt(*objects)
