@@ -117,7 +117,8 @@ mod tests {
     #[test]
     fn a_text_is_shown_line_by_line_and_a_lost_last_newline_shows() {
         let diff = json!({"before": {"a": "1\n2\n", "b": "3\n"}, "after": {"a": "1\n2"}});
-        let shown = json!({"before": {"a": ["1", "2", ""], "b": "3\n"}, "after": {"a": ["1", "2"]}});
+        let shown =
+            json!({"before": {"a": ["1", "2", ""], "b": "3\n"}, "after": {"a": ["1", "2"]}});
         assert_eq!(readable(vec![diff]), [shown]);
     }
 
@@ -128,7 +129,10 @@ mod tests {
         let diffs = (0..200).map(|name| created(name, &data)).chain([update.clone()]);
         let shown = readable(diffs.collect());
         let [first, .., kept, rest] = shown.as_slice() else { panic!("{shown:?}") };
-        assert_eq!(first["after"]["data"], json!({"long": "<1002 lines left out>", "short": "kept"}));
+        assert_eq!(
+            first["after"]["data"],
+            json!({"long": "<1002 lines left out>", "short": "kept"})
+        );
         assert_eq!(*kept, update);
         let rest = rest["prepared"].as_str().unwrap();
         assert!(rest.starts_with(&format!("{} more objects are left out", 202 - shown.len())));

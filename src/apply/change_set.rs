@@ -1,7 +1,7 @@
 //! What has been done to each object. A task's `changed` is derived from it.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -87,6 +87,8 @@ pub struct ChangeSet {
     outlines: RefCell<IndexMap<Key, Outline>>,
     /// The uids of the objects that were selected to go.
     chosen: RefCell<BTreeSet<String>>,
+    /// How each patch that would act again on every run leaves its object.
+    fingerprints: RefCell<BTreeMap<Key, String>>,
     /// A set's parent. A write of it is a change, but it is none of the user's objects.
     unlisted: RefCell<Option<Key>>,
 }
@@ -163,6 +165,14 @@ impl ChangeSet {
 
     pub(super) fn chosen(&self) -> BTreeSet<String> {
         self.chosen.borrow().clone()
+    }
+
+    pub(super) fn leave(&self, key: &Key, fingerprint: String) {
+        self.fingerprints.borrow_mut().insert(key.clone(), fingerprint);
+    }
+
+    pub(super) fn fingerprints(&self) -> BTreeMap<Key, String> {
+        self.fingerprints.borrow().clone()
     }
 
     pub(super) fn leave_unlisted(&self, id: &Id) {

@@ -94,8 +94,9 @@ impl<'a> Choice<'a> {
             foreign: FieldSet(&foreign),
             not_applied: FieldSet(&not_applied),
             all: FieldSet(&all),
+            leftovers,
         };
-        let mut merged = versions.merge(self.is_built_in(), leftovers);
+        let mut merged = versions.merge(self.is_built_in());
         // A record that no longer fits must not leave an older one standing.
         let key = manager.record_key();
         if last_applied::text(self.wanted, &key).is_none() {
@@ -127,14 +128,19 @@ impl<'a> Choice<'a> {
         let mut others = merge::single_steps(&merged, &as_kubectl, 0);
         others.truncate(MOST_BLOCKS);
         others.push(as_kubectl);
-        // Without its record, kubectl removes nothing, not even what a server-side apply named.
-        if *manager == Manager::Default && last_applied::text(live, KUBECTL_RECORD).is_none() {
+        if self.is_new_to_kubectl() {
             others.push(self.merge(&json!({}), Leftovers::Stay));
         }
         others.retain(|other| *other != merged);
         others.dedup();
         writes.extend(others.iter().map(|other| Write::merge(live, other)));
         writes
+    }
+
+    /// Without its record, kubectl removes nothing, not even what a server-side apply named.
+    fn is_new_to_kubectl(&self) -> bool {
+        let Ownership { live, manager } = self.ownership;
+        *manager == Manager::Default && last_applied::text(live, KUBECTL_RECORD).is_none()
     }
 
     /// For an object that has all of the manifest and was never applied, the write of its record.
@@ -161,7 +167,7 @@ impl<'a> Choice<'a> {
             // Any other write to this server would drop the field without a word.
             (Write::Apply, Err(refusal)) if refusal.finds_unknown_field() => !self.server.is_strict,
             // A write that removes less would hide that the object needs replacing.
-            (Write::Merge(_), Err(refusal)) if refusal.is_immutable() => true,
+            (Write::Merge(_), Err(refusal)) if refusal.is_immutable() => !self.is_new_to_kubectl(),
             (_, Err(refusal)) => refusal.is_regardless_of_content(),
         }
     }
@@ -174,8 +180,8 @@ impl<'a> Choice<'a> {
             |key| last_applied::text(after, key) == last_applied::text(&merged, key);
         agrees([&live, &expected, &given], Place::root(self.is_built_in()), FieldSet(&all))
             && last_applied::keys(self.ownership.live).all(has_same_record)
-            // An old server's apply never reorders, and order matters to env and init containers.
-            && keeps_order(after, self.wanted)
+            // An apply has its own idea of order, which matters to env and init containers.
+            && keeps_order(after, &merged)
     }
 
     /// What the user should know about an update that gives `after`.

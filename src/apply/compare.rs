@@ -61,7 +61,8 @@ pub fn agrees([live, merged, after]: [&Value; 3], place: Place<'_>, all: FieldSe
                 agrees([item, merged.get(identity), after.get(identity)], place, all.get(item))
             })
         }),
-        _ => true,
+        // It would overrule a change under its older name.
+        _ => place.name != "serviceAccountName" || merged == after,
     }
 }
 

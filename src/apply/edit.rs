@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::merge::{Leftovers, Versions};
+use super::merge::Versions;
 use super::order::is_built_in;
 use crate::base::object::Id;
 
@@ -20,5 +20,5 @@ pub struct Edit {
 /// `live` with all that `wanted` says, and with nothing taken away.
 pub fn overlay(live: &Value, wanted: &Value) -> Value {
     let built_in = is_built_in(Id::of(live).group_kind().0);
-    Versions::overlay(live, wanted).merge(built_in, Leftovers::Stay)
+    Versions::overlay(live, wanted).merge(built_in)
 }

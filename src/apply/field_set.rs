@@ -65,7 +65,9 @@ impl<'a> FieldSet<'a> {
             Value::Object(map) => {
                 let part = |(key, value): (&String, &Value)| {
                     let own = Some(self.field(key)).filter(|own| !own.is_empty())?;
-                    Some((key.clone(), own.extract(value, all.field(key))))
+                    // Nobody owns the labels that the server gives a Job's empty template.
+                    let is_blank = key == "metadata" && own.is_leaf();
+                    (!is_blank).then(|| (key.clone(), own.extract(value, all.field(key))))
                 };
                 map.iter().filter_map(part).collect::<Map<_, _>>().into()
             }

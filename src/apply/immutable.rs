@@ -63,20 +63,24 @@ pub fn forbids_change(objection: &str) -> bool {
         || objection.split_once("failed rule: ").is_some_and(|(_, rule)| demands_sameness(rule))
 }
 
-/// Whether `objection` is the message of a rule in `definition` that something stay as it was.
-pub fn is_from_sameness_rule(objection: &str, definition: &Value) -> bool {
-    let within = |inner| is_from_sameness_rule(objection, inner);
-    match definition {
-        Value::Object(map) => {
-            let message = definition.text("/message").trim();
-            (!message.is_empty()
-                && objection.ends_with(message)
-                && demands_sameness(definition.text("/rule")))
-                || map.values().any(within)
-        }
-        Value::Array(items) => items.iter().any(within),
-        _ => false,
+/// Whether `objection`, to a custom resource with this `definition`, says that it cannot be changed.
+///
+/// A rule counts for what it demands, and its author's message only if the rule leaves that open.
+pub fn forbids_change_by(objection: &str, definition: &Value) -> bool {
+    let mut rules = Vec::new();
+    rules_with_message(objection, definition, &mut rules);
+    let may_demand = |rule: &&str| rule.contains("oldSelf") && !rule.contains(['<', '>']);
+    rules.iter().any(|rule| demands_sameness(rule))
+        || (forbids_change(objection) && rules.iter().all(may_demand))
+}
+
+fn rules_with_message<'a>(objection: &str, definition: &'a Value, rules: &mut Vec<&'a str>) {
+    let message = definition.text("/message").trim();
+    if !message.is_empty() && objection.ends_with(message) {
+        rules.push(definition.text("/rule"));
     }
+    let inner = definition.as_object().into_iter().flat_map(|map| map.values());
+    inner.chain(definition.list("")).for_each(|it| rules_with_message(objection, it, rules));
 }
 
 fn demands_sameness(rule: &str) -> bool {
@@ -141,8 +145,16 @@ mod tests {
         let rules = json!({"x-kubernetes-validations": [
             {"rule": "self == oldSelf", "message": "is set for good"},
             {"rule": "self >= oldSelf", "message": "may only grow"},
+            {"rule": "self >= oldSelf", "message": "cannot be changed to less"},
+            {"rule": "self != 'x'", "message": "x is not immutable"},
+            {"rule": "has(self.a) || !has(oldSelf.a)", "message": "a is immutable"},
         ]});
-        assert!(is_from_sameness_rule(": is set for good", &rules));
-        assert!(!is_from_sameness_rule(": may only grow", &rules));
+        for objection in [": is set for good", ": a is immutable", ": field is immutable"] {
+            assert!(forbids_change_by(objection, &rules), "{objection}");
+        }
+        for objection in [": may only grow", ": cannot be changed to less", ": x is not immutable"]
+        {
+            assert!(!forbids_change_by(objection, &rules), "{objection}");
+        }
     }
 }

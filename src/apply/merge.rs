@@ -1,6 +1,8 @@
 //! What an apply makes of a live object: the three-way merge of `kubectl apply`, except that what
 //! others have set stays.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 use super::exclusive::{displace, is_displaced_port};
@@ -27,9 +29,10 @@ pub struct Versions<'a> {
     pub not_applied: FieldSet<'a>,
     /// The fields of every manager.
     pub all: FieldSet<'a>,
+    pub leftovers: Leftovers,
 }
 
-/// Whether what others have set in the object's `spec` outlasts the manifest's naming it.
+/// Whether what others have set in the object's `spec` or data outlasts the manifest's naming it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leftovers {
     Stay,
@@ -68,18 +71,19 @@ impl Place<'_> {
 impl<'a> Versions<'a> {
     /// The versions by which `wanted` is laid over `live`, with nothing taken away.
     pub fn overlay(live: &'a Value, wanted: &'a Value) -> Self {
-        let (previous, none) = (&Value::Null, FieldSet::EMPTY);
-        Self { live, wanted, previous, claims: vec![], foreign: none, not_applied: none, all: none }
+        let (previous, none, leftovers) = (&Value::Null, FieldSet::EMPTY, Leftovers::Stay);
+        let (foreign, not_applied, all) = (none, none, none);
+        Self { live, wanted, previous, claims: vec![], foreign, not_applied, all, leftovers }
     }
 
     /// The merged object.
-    pub fn merge(&self, built_in: bool, leftovers: Leftovers) -> Value {
+    pub fn merge(&self, built_in: bool) -> Value {
         let root = Place::root(built_in);
-        let mut merged = self.merge_field(root);
-        if leftovers == Leftovers::Go {
-            let alone =
-                Self { foreign: FieldSet::EMPTY, not_applied: FieldSet::EMPTY, ..self.clone() };
-            for name in ["spec", "webhooks"] {
+        let mut merged = Self { leftovers: Leftovers::Stay, ..self.clone() }.merge_field(root);
+        if self.leftovers == Leftovers::Go {
+            let (foreign, not_applied) = (FieldSet::EMPTY, FieldSet::EMPTY);
+            let alone = Self { foreign, not_applied, claims: Vec::new(), ..self.clone() };
+            for name in ["spec", "webhooks", "data", "binaryData"] {
                 match (alone.field(name).merge_field(root.field(name)), merged.as_object_mut()) {
                     (Value::Null, Some(merged)) => drop(merged.remove(name)),
                     (value, Some(merged)) => drop(merged.insert(name.to_owned(), value)),
@@ -100,6 +104,7 @@ impl<'a> Versions<'a> {
             foreign: self.foreign.field(key),
             not_applied: self.not_applied.field(key),
             all: self.all.field(key),
+            leftovers: self.leftovers,
         }
     }
 
@@ -115,6 +120,7 @@ impl<'a> Versions<'a> {
                 Some(keys) => self.merge_list(&keys, place),
                 None => self.wanted.clone(),
             },
+            (_, Value::Null) if self.leftovers == Leftovers::Go => Value::Null,
             (live, Value::Null) => match live.as_array().and_then(|_| keys()) {
                 Some(keys) => or_null(self.merge_list(&keys, place)),
                 None if self.foreign.is_empty() && self.claims.is_empty() => Value::Null,
@@ -181,14 +187,19 @@ impl<'a> Versions<'a> {
                 foreign: foreign.get(live),
                 not_applied: not_applied.get(live),
                 all: all.get(live),
+                leftovers: self.leftovers,
             }
         };
         // A manifest's taints are the Node's, as with kubectl.
         let replaces = place.built_in && place.name == "taints" && self.wanted.is_array();
-        let mut merged: Vec<Value> = (wanted.items.iter())
-            .map(|(id, own)| if replaces { (*own).clone() } else { item(id).merge_field(place) })
-            .collect();
-        // What others added keeps its place, since order matters to init containers and env.
+        let places: HashMap<_, _> = live.items.iter().map(|(id, _)| id).zip(0..).collect();
+        let named = wanted.items.iter().map(|(id, own)| {
+            let value = if replaces { (*own).clone() } else { item(id).merge_field(place) };
+            (places.get(id).copied(), value)
+        });
+        let (mut named, mut merged) = (named.peekable(), Vec::new());
+        // Order matters to init containers and env. As with kubectl, an item that others added
+        // goes before the first of the manifest's that it went before, and so after new ones.
         for (position, (identity, own)) in live.items.iter().enumerate() {
             let item = item(identity);
             let is_claimed = !item.claims.is_empty();
@@ -202,9 +213,13 @@ impl<'a> Versions<'a> {
                 _ => Some((*own).clone()),
             };
             if let Some(left) = left {
-                merged.insert(position.min(merged.len()), left);
+                while let Some((_, next)) = named.next_if(|(was, _)| *was < Some(position)) {
+                    merged.push(next);
+                }
+                merged.push(left);
             }
         }
+        merged.extend(named.map(|(_, value)| value));
         merged.into()
     }
 }
@@ -277,8 +292,8 @@ mod tests {
         let foreign = json!({"f:spec": foreign});
         let foreign = FieldSet(&foreign);
         let rest = Versions::overlay(&live, &wanted);
-        Versions { previous: &previous, foreign, not_applied: foreign, all: foreign, ..rest }
-            .merge(true, leftovers)["spec"]
+        let (previous, not_applied, all) = (&previous, foreign, foreign);
+        Versions { previous, foreign, not_applied, all, leftovers, ..rest }.merge(true)["spec"]
             .take()
     }
 

@@ -80,9 +80,17 @@ impl<'a> Ownership<'a> {
     /// The last manifests of the other managers that keep a record.
     pub fn claims(&self, previous: &Previous) -> Vec<Value> {
         let own = self.manager.record_key();
+        // One of several managers adds its taints to the others, and does not replace them.
+        let is_own = |taint: &&Value| {
+            let mut named = previous.manifest.list("/spec/taints").iter();
+            named.any(|it| it["key"] == taint["key"] && it["effect"] == taint["effect"])
+        };
+        let taints = Vec::from_iter(self.live.list("/spec/taints").iter().filter(|it| !is_own(it)));
+        let shares_taints = matches!(self.manager, Manager::Named(_)) && !taints.is_empty();
         last_applied::keys(self.live)
             .filter(|&key| key != own && !(previous.takes_over && key == KUBECTL_RECORD))
             .filter_map(|key| last_applied::read(self.live, key))
+            .chain(shares_taints.then(|| json!({"spec": {"taints": taints}})))
             .collect()
     }
 
@@ -131,6 +139,8 @@ impl<'a> Ownership<'a> {
             .filter(|manifest| is_first && !is_bare(manifest));
         let takes_over = inherited.is_some();
         let mut manifest = own.or(inherited).unwrap_or_else(|| json!({}));
+        // No line has labels that could leave it, so these are from a manifest.
+        remove(&mut manifest, "/metadata/labels");
         let made = self.set_by(|entry| {
             entry["manager"] == "kubectl-create" || (is_first && is_apply_by(entry, DEFAULT))
         });

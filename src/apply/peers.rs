@@ -1,6 +1,6 @@
 //! What a host knows of the other hosts that make the same call on the same cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -29,6 +29,8 @@ pub struct Note {
     jobs: JobHistory,
     /// The uids of what it selected to go.
     chosen: BTreeSet<String>,
+    /// How it leaves each object that it patches by position.
+    fingerprints: BTreeMap<Key, String>,
     /// Set by the controller for a host of another `serial` batch, whose deletions are repeated.
     #[serde(skip_serializing)]
     other_batch: bool,
@@ -48,14 +50,26 @@ impl Peers {
     pub fn note(&self, changes: &ChangeSet, jobs: &JobHistory) -> Option<Note> {
         // Only a host that runs at the same time can have a write of its own in doubt.
         let written = if self.lock == Lock::Unneeded { BTreeSet::new() } else { changes.written() };
-        let has_news = !written.is_empty() || !jobs.is_empty();
+        let fingerprints = changes.fingerprints();
+        let has_news = !written.is_empty() || !jobs.is_empty() || !fingerprints.is_empty();
         let chosen = if written.is_empty() { BTreeSet::new() } else { changes.chosen() };
-        has_news.then(|| Note { written, jobs: jobs.clone(), chosen, other_batch: false })
+        has_news.then(|| Note {
+            written,
+            jobs: jobs.clone(),
+            chosen,
+            fingerprints,
+            other_batch: false,
+        })
     }
 
     /// Whether another host has written this object.
     pub(super) fn wrote(&self, key: &Key) -> bool {
         self.notes.iter().any(|note| note.written.contains(key))
+    }
+
+    /// Whether another host's patch, in any batch, has left this object with that fingerprint.
+    pub(super) fn left(&self, key: &Key, fingerprint: &str) -> bool {
+        self.notes.iter().any(|note| note.fingerprints.get(key).is_some_and(|it| it == fingerprint))
     }
 
     /// Whether a controller has put `live` in the place of what another host deleted for this call.

@@ -17,6 +17,8 @@ const HIDDEN: &str = "<hidden>";
 const SHORTEST: usize = 4;
 /// A line of a longer secret is hidden by itself from this length.
 const SHORTEST_LINE: usize = 8;
+/// So is what follows the key in such a line.
+const SHORTEST_VALUE: usize = 6;
 
 /// Places where a server quotes the request back: a whole patch, a value, or the bytes around one.
 static ECHOES: LazyLock<Result<Regex, regex_lite::Error>> = LazyLock::new(|| {
@@ -94,6 +96,11 @@ fn forms(text: &str) -> BTreeSet<String> {
     let plain = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
     for text in std::iter::once(text).chain(plain.as_deref()) {
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
+        // Each language escapes in its own way, but none escapes these runs.
+        let runs = text.split(|c: char| !c.is_ascii_graphic() || r#""'\<>&"#.contains(c));
+        let values = text.lines().filter_map(|line| line.split_once(['=', ':']));
+        let values = values.map(|(_, value)| value.trim()).filter(|it| it.len() >= SHORTEST_VALUE);
+        forms.extend(runs.filter(|run| run.len() >= SHORTEST_LINE).chain(values).map(String::from));
         for part in lines.chain([text.trim()]) {
             let once = quoted(part);
             let as_go =
@@ -160,5 +167,14 @@ mod tests {
     fn other_kinds_have_secrets_too() {
         let client = json!({"apiVersion": "oauth.openshift.io/v1", "kind": "OAuthClient", "secret": "hunter2", "additionalSecrets": ["hunter3"]});
         assert_eq!(redact("hunter2, [hunter3]", &[&client]), "<hidden>, [<hidden>]");
+    }
+
+    #[test]
+    fn a_secret_of_several_lines_is_hidden_in_any_escaping_and_in_part() {
+        let stored = BASE64_STANDARD.encode("user=bob\npw=hunter2<&>é\ntoken: s3cretly");
+        let secret =
+            serde_json::json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": stored}});
+        let shown = redact(r"was 'user=bob\npw=hunter2<&>\xe9', and s3cretly", &[&secret]);
+        assert!(!shown.contains("hunter2") && !shown.contains("s3cret"), "{shown}");
     }
 }

@@ -6,12 +6,13 @@ use crate::base::words::listed;
 /// How many objects are named for each action.
 const MOST_NAMED: usize = 3;
 
-const WORDS: [(Action, &str); 6] = [
+const WORDS: [(Action, &str); 7] = [
     (Action::Created, "created"),
     (Action::Updated, "updated"),
     (Action::Recreated, "recreated"),
     (Action::Deleted, "deleted"),
     (Action::Evicted, "evicted"),
+    (Action::Approved, "approved"),
     (Action::Unchanged, "unchanged"),
 ];
 

@@ -100,6 +100,12 @@ pub fn is_terminating(object: &Value) -> bool {
     !object.text("/metadata/deletionTimestamp").is_empty()
 }
 
+/// Whether the Node `node` lists `address` as one of its own.
+pub fn has_address(node: &Value, address: &str) -> bool {
+    let mut own = node.list("/status/addresses").iter();
+    own.any(|it| it.text("/address").eq_ignore_ascii_case(address))
+}
+
 /// Removes the keys whose value is null, at every depth.
 pub fn drop_nulls(value: &mut Value) {
     match value {

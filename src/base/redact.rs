@@ -2,13 +2,18 @@
 
 use regex_lite::Regex;
 
+use super::words::shortened;
+
 /// What stands in a secret's place.
 pub const HIDDEN: &str = "********";
 /// Text that may be secret. What the group `label` matches is kept.
-const SUSPECT: [&str; 8] = [
+const SUSPECT: [&str; 11] = [
     r"(?s)-+ ?BEGIN.*?(END[^-\n]*-+|$)",
     // A password may hold any sign, so everything up to the last @ goes.
     r"(?<label>://)\S*@",
+    r"(?<label>(^|\s)\w+:)[^\s/]\S*@",
+    r"(?<label>\s(-u|--user) +[^\s:]+:)\S+",
+    r"(?i)(?<label><\w*(password|secret|token)>)[^<]*",
     r"(?i)(?<label>(authorization|cookie)\W?\s*[:=]\s*).+",
     // Nothing says where a password ends, unless it is quoted.
     r#"(?i)(?<label>(pass(word|wd|phrase|code)?|pwd|secret)\w*\\?["']?\s*[:=]\s*)("(\\.|[^"\\\n])*"|.+)"#,
@@ -21,7 +26,8 @@ const SUSPECT: [&str; 8] = [
 
 /// `text` on one line, without anything that looks like a secret.
 pub fn one_line(text: &str) -> String {
-    let mut text = text.to_owned();
+    let Ok(colour) = Regex::new(r"\x1b\[[0-9;]*m") else { return String::new() };
+    let mut text = colour.replace_all(text, "").into_owned();
     for pattern in SUSPECT {
         let Ok(suspect) = Regex::new(pattern) else { return String::new() };
         text = suspect.replace_all(&text, format!("${{label}}{HIDDEN}")).into_owned();
@@ -32,12 +38,7 @@ pub fn one_line(text: &str) -> String {
 
 /// As [`one_line`], with the middle left out if there are more than `most` characters.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let signs = Vec::from_iter(one_line(text).chars());
-    if signs.len() <= most {
-        return String::from_iter(signs);
-    }
-    let (start, end) = (&signs[..most / 2], &signs[signs.len() - most / 2..]);
-    format!("{} ... {}", String::from_iter(start), String::from_iter(end))
+    shortened(&one_line(text), most)
 }
 
 #[cfg(test)]
@@ -47,7 +48,7 @@ mod tests {
     #[test]
     fn a_secret_is_hidden_before_the_text_is_cut() {
         let text = format!("start token={} {} end", "s3cret".repeat(5), "é ".repeat(50));
-        assert_eq!(excerpt(&text, 40), "start token=******** ...  é é é é é é é é end");
+        assert_eq!(excerpt(&text, 40), "start token=******** é [...] é é é é end");
     }
 
     #[test]

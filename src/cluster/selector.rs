@@ -65,7 +65,7 @@ impl TryFrom<Options> for Selector {
         }
         // A variable that came out empty must not turn one Secret into all of them.
         if name.as_deref() == Some("") {
-            return Err("name is empty. Leave it out to mean every object that matches.");
+            return Err("name is empty. Check the variable that should give it.");
         }
         Ok(Self {
             kinds,
@@ -171,7 +171,7 @@ pub fn refuse_empty(option: &str, selectors: &[String]) -> Result<(), Failure> {
 }
 
 fn is_blank(text: &str) -> bool {
-    text.chars().all(|c| c == ',' || c.is_whitespace())
+    text.chars().all(|c| ",=!".contains(c) || c.is_whitespace())
 }
 
 #[cfg(test)]
@@ -201,6 +201,7 @@ mod tests {
             ("namespace", json!("")),
             ("label_selectors", json!([" "])),
             ("field_selectors", json!([""])),
+            ("field_selectors", json!(["="])),
         ];
         for (option, blank) in blanks {
             let selector = selector(json!({"kind": "cm", option: blank})).unwrap();

@@ -45,7 +45,13 @@ pub fn allows_one(budget: &Value) -> bool {
 /// Whether it would allow no eviction even if all were healthy of the `wanted` replicas.
 pub fn never_allows(budget: &Value, wanted: i64) -> bool {
     let most = wanted.max(budget.count("/status/expectedPods"));
-    is_current(budget) && budget.count("/status/desiredHealthy") >= most && !allows_one(budget)
+    let is_short = budget.count("/status/desiredHealthy") >= most || counts_nothing(budget);
+    is_current(budget) && is_short && !allows_one(budget)
+}
+
+/// Whether it has no figure, or one that needs a replica count which its pods do not have.
+pub fn counts_nothing(budget: &Value) -> bool {
+    budget.count("/status/expectedPods") == 0 && budget.count("/status/currentHealthy") > 0
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use super::pace::Pace;
 use super::pods::{Rules, belongs_to_its_node, blocked, uid};
 use crate::apply::{Job, Lock, Operation, Progress, Verb};
 use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
-use crate::base::object::{Fields, Id, is_terminating};
+use crate::base::object::{Fields, Id};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::Reflector;
@@ -97,7 +97,7 @@ impl<'a> Drain<'a> {
                 problems.push(blocked(pod, &why, "Make their selectors exclude one another."));
             }
         }
-        let operations = self.operations(pods.iter().filter(|pod| !is_terminating(pod)))?;
+        let operations = self.operations(pods.iter().filter(|pod| self.rules.has_to_evict(pod)))?;
         if operations.is_empty() {
             return Ok(());
         }
@@ -134,7 +134,7 @@ impl<'a> Drain<'a> {
 
     async fn predict(&self, evictions: &Evictions) -> Result<(), Stop> {
         let pods = self.left(evictions);
-        let staying = Vec::from_iter(pods.iter().filter(|pod| !is_terminating(pod)));
+        let staying = Vec::from_iter(pods.iter().filter(|pod| self.rules.has_to_evict(pod)));
         self.evict(&staying).await?;
         let (holds, _) = holds(self.client, &staying, &self.budgets()).await;
         for hold in holds.into_iter().filter(|hold| hold.is_for_good) {
@@ -149,7 +149,7 @@ impl<'a> Drain<'a> {
         loop {
             let (pods, budgets) = (self.left(evictions), self.budgets());
             let (leaving, staying): (Vec<_>, Vec<_>) = (pods.iter()).partition(|pod| {
-                is_terminating(pod) || evictions.granted.borrow().contains(uid(pod))
+                !self.rules.has_to_evict(pod) || evictions.granted.borrow().contains(uid(pod))
             });
             let due = pace.due(&staying, &budgets, Instant::now());
             let mut refused = self.evict(&due).await?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use http::Method;
 use serde_json::Value;
 
-use super::budget::{allows_one, guarding, is_current, never_allows, selects};
+use super::budget::{allows_one, counts_nothing, guarding, is_current, never_allows, selects};
 use super::find::of_kind;
 use super::pods::{controller, has_finished, readiness};
 use crate::base::failure::{Cause, Failure};
@@ -62,6 +62,11 @@ async fn hold(client: &Client, budget: &Value, pods: &[&Value]) -> Hold {
         ["/status/desiredHealthy", "/status/currentHealthy"].map(|it| budget.count(it));
     let (why, fix) = if !is_current(budget) {
         ("has not been processed yet.".to_owned(), "Check that the controller-manager runs.")
+    } else if is_for_good && counts_nothing(budget) {
+        (
+            "can never allow an eviction as it stands: it expects no pods.".to_owned(),
+            "A budget needs minAvailable as a number, or else maxUnavailable or a percentage and pods whose controller has a replica count. disable_eviction: true deletes the pod regardless.",
+        )
     } else if is_for_good {
         let terms = ["minAvailable", "maxUnavailable"].into_iter().find_map(|field| {
             let value = budget["spec"].get(field)?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::failure::{Cause, Failure};
-use crate::base::object::Fields;
+use crate::base::object::has_address;
 use crate::client::Client;
 use crate::cluster::selector::{Selector, refuse_empty};
 use crate::host::names::{self, Invalid, NameRequest, Variables};
@@ -64,12 +64,8 @@ impl Which {
             return Ok(nodes);
         };
         // The inventory may know the host by an address, or a cloud may have named its Node.
-        let has_address = |node: Value| {
-            let mut addresses = node.list("/status/addresses").iter();
-            let is_it = addresses.any(|it| it.text("/address").eq_ignore_ascii_case(host));
-            is_it.then(|| without_status(node))
-        };
-        match of_kind("nodes").read(client, &resources, has_address).await {
+        let if_it_is = |node: Value| has_address(&node, host).then(|| without_status(node));
+        match of_kind("nodes").read(client, &resources, if_it_is).await {
             Err(failure) if failure.cause == Cause::Forbidden => Ok(nodes),
             found => {
                 let found = Vec::from_iter(found?.into_iter().flatten());

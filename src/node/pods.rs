@@ -36,6 +36,12 @@ impl Rules {
         }
     }
 
+    /// Whether `pod` has yet to be told to go, or to go as soon as the drain wants.
+    pub(super) fn has_to_evict(&self, pod: &Value) -> bool {
+        let given = pod.count("/metadata/deletionGracePeriodSeconds");
+        !is_terminating(pod) || self.eviction().grace_period.is_some_and(|seconds| seconds < given)
+    }
+
     /// Each reason why the drain may not remove `pod`.
     pub(super) fn objections(&self, pod: &Value) -> Vec<Failure> {
         let scratch = pod.list("/spec/volumes").iter().filter(|it| it.get("emptyDir").is_some());
@@ -46,7 +52,11 @@ impl Rules {
         }
         if controller(pod).is_none() && !self.force {
             let why = "it has no controller, so nothing would start it again.";
-            objections.push(blocked(pod, why, "Set force: true to remove pods without one."));
+            objections.push(blocked(
+                pod,
+                why,
+                "Set force: true to remove pods that have no controller.",
+            ));
         }
         if !scratch.is_empty() && !self.delete_emptydir_data {
             let why = format!("its emptyDir data would be lost ({}).", scratch.join(", "));

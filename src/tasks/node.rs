@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,10 +11,10 @@ use super::{Context, extend, options};
 use crate::apply::{
     Action, ChangeSet, Job, Manager, Operation, Progress, Settings, Verb, object_missing,
 };
-use crate::base::failure::Failure;
+use crate::base::failure::{Cause, Failure, Retry};
 use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
@@ -23,6 +24,8 @@ use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
 struct Found {
     id: Id,
     was_cordoned: bool,
+    /// Whether someone else has lifted the cordon, or deleted the Node, during the drain.
+    is_uncordoned: Cell<bool>,
 }
 
 /// The task's checkpoint.
@@ -98,7 +101,7 @@ impl Work {
         for node in which.read(client).await? {
             work.operations.push(Operation::on(verb, &node)?);
             let was_cordoned = node["spec"]["unschedulable"] == true;
-            work.nodes.push(Found { id: Id::of(&node), was_cordoned });
+            work.nodes.push(Found { id: Id::of(&node), was_cordoned, is_uncordoned: false.into() });
         }
         match which.name().filter(|_| work.nodes.is_empty()) {
             Some(name) if state != State::Absent && !context.check_mode => {
@@ -129,12 +132,45 @@ impl Work {
             self.is_cleared.set(true);
         }
         job.attempt(client, deadline).await?;
-        Drain::survey(job, client, deadline, rules, &names).await?.run(&self.evictions).await
+        let drain = Drain::survey(job, client, deadline, rules, &names).await?;
+        match drain.run(&self.evictions).await {
+            outcome if job.settings.check_mode => outcome,
+            Ok(()) => Ok(self.check_cordons(client).await?),
+            Err(Stop::Failed(failure)) if failure.retry == Retry::Never => {
+                self.check_cordons(client).await.ok();
+                Err(failure.into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Fails if a Node has been uncordoned, since it may then have new pods.
+    async fn check_cordons(&self, client: &Client) -> Result<(), Failure> {
+        let mut open = Vec::new();
+        for node in &self.nodes {
+            let request = Request::new(Method::GET, ["api", "v1", "nodes", &node.id.name]);
+            let live = client.find(&request).await?;
+            let is_open = live.as_ref().map(|it| it["spec"]["unschedulable"] != true);
+            node.is_uncordoned.set(is_open != Some(false));
+            open.extend((is_open == Some(true)).then_some(node.id.name.as_str()));
+        }
+        if open.is_empty() {
+            return Ok(());
+        }
+        Err(Failure::new(
+            Cause::DrainBlocked,
+            format!(
+                "Node {}: someone uncordoned it during the drain, so it may have new pods.",
+                open.join(", ")
+            ),
+            "Find out who: its managedFields and the audit log name each writer. Then run the task again.",
+        ))
     }
 
     fn is_cordoned(&self, node: &Found, state: State, has_succeeded: bool) -> bool {
         let is_written = has_succeeded || self.progress.is_done(&node.id.key());
         state.cordons().filter(|_| is_written).unwrap_or(node.was_cordoned)
+            && !node.is_uncordoned.get()
     }
 
     /// Adds to the failure of a drain how it leaves the Nodes.
@@ -143,6 +179,9 @@ impl Work {
             self.nodes.iter().filter(|node| self.is_cordoned(node, State::Drained, false));
         let cordoned = Vec::from_iter(cordoned.map(|node| node.id.name.as_str()));
         failure.msg += &match cordoned.as_slice() {
+            [] if self.nodes.iter().any(|node| node.is_uncordoned.get()) => {
+                "\nThe Node is no longer cordoned.".to_owned()
+            }
             [] if self.changes.is_in_doubt() => "\nThe Node may have been cordoned.".to_owned(),
             [] => "\nThe Node was left untouched, and is not cordoned.".to_owned(),
             [one] => format!("\nNode {one} is left cordoned."),

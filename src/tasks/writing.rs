@@ -122,8 +122,10 @@ impl Writing {
         context: &Context,
     ) -> Result<Option<Vec<Value>>, Stop> {
         let Self { operations, problems, changes, pruning, .. } = self;
-        if let Some(pruning) = pruning.as_mut().filter(|it| !it.has_begun() && problems.is_empty()) {
-            let look = async |client: &Client| Ok(pruning.look(client, operations, settings).await?);
+        if let Some(pruning) = pruning.as_mut().filter(|it| !it.has_begun() && problems.is_empty())
+        {
+            let look =
+                async |client: &Client| Ok(pruning.look(client, operations, settings).await?);
             let outlook = session.retry(look).await?;
             pruning.begin(outlook, operations, changes);
         }
@@ -140,7 +142,11 @@ impl Writing {
                 Some(pruning) => pruning.attempt(job, client, deadline).await?,
                 None => job.attempt(client, deadline).await?,
             }
-            Ok(if settings.return_resources { Some(changes.resources(client).await?) } else { None })
+            Ok(if settings.return_resources {
+                Some(changes.resources(client).await?)
+            } else {
+                None
+            })
         };
         session.retry(attempt).await
     }

@@ -154,3 +154,43 @@ def test_what_a_recreation_loses_is_listed_and_warned_of(apply):
         [entry], [warning] = result["objects"], result["warnings"]
         assert (entry["action"], entry["removed"]) == ("recreated", [".data.b", ".immutable"])
         assert "drops what no apply named: .data.b, .immutable" in warning
+
+
+def test_what_owns_the_definition_of_a_claims_owner_is_spared(apply, group, unique):
+    def storage_class(provisioner):
+        return kinds.thing("storage.k8s.io/v1", "StorageClass", unique, provisioner=provisioner)
+
+    apply(storage_class("a.test/a"), kinds.foo(group))
+    apply(owned(kinds.claim(), apply, kinds.foo(group)))
+    owners = owned(kinds.definition(group), apply, storage_class(""))["metadata"]
+    apply.kubectl("patch", "crd", f"foos.{group}", "-p", json.dumps({"metadata": owners}))
+    result = apply.attempt(storage_class("a.test/b"), recreate=True)
+    apply(storage_class(""), state="absent")
+    assert "PersistentVolumeClaim" in result["fix"]
+
+
+def test_a_service_is_not_deleted_for_an_address_that_another_has(apply):
+    apply(kinds.service("a"), kinds.service("b"))
+    taken, before = apply.get("svc", "b")["spec"]["clusterIP"], uid(apply, "svc", "a")
+    result = apply.attempt(kinds.service("a", clusterIP=taken), recreate=True)
+    assert f"already allocated, to Service {apply.namespace}/b" in result["msg"]
+    assert uid(apply, "svc", "a") == before
+
+
+def test_a_user_does_not_delete_the_binding_that_lets_them_create_it(apply, unique):
+    everything = kinds.rule("*", "*", group="*")
+    apply(*(kinds.role(name, everything) for name in "ab"), kinds.binding("own", "a", user=unique))
+    task = {"recreate": True, "kubeconfig": apply.cluster.kubeconfig(user=unique)}
+    result = apply.attempt(kinds.binding("own", "b", user=unique), **task)
+    assert (result["cause"], result["objects"]) == ("immutable_field", [])
+
+
+def test_a_replacement_is_checked_again_after_the_tasks_earlier_writes(apply):
+    def pod(**spec):
+        return kinds.thing("v1", "Pod", "p", spec={"containers": [kinds.container()], **spec})
+
+    apply(kinds.account("default"), pod())
+    before, strict = uid(apply, "pod", "p"), kinds.space(apply.namespace)
+    strict["metadata"]["labels"] = {"pod-security.kubernetes.io/enforce": "baseline"}
+    assert apply.attempt(strict, pod(hostPID=True), recreate=True)["cause"] == "forbidden"
+    assert uid(apply, "pod", "p") == before

@@ -84,6 +84,30 @@ def test_a_budget_that_can_never_allow_it_is_said_to_be_one(node):
     assert evicted(node(state="drained", disable_eviction=True)) == ["only"]
 
 
+def test_a_shorter_grace_period_reaches_a_pod_that_is_already_terminating(apply, node):
+    node.run(node.pod("slow", grace=3000))
+    apply.kubectl("delete", "pod", "slow", "--wait=false")
+    assert (evicted(node(state="drained", grace_period=0)), node.pods()) == (["slow"], [])
+
+
+def test_a_budget_without_a_figure_can_never_allow_it(node):
+    node.run(node.pod("only"))
+    node.budget("blank", "only", healthy=1)
+    assert "can never allow an eviction" in node(state="drained", timeout=0)["msg"]
+
+
+def test_a_node_that_someone_uncordons_meanwhile_is_not_called_drained(apply, node):
+    node.run(node.pod("only"))
+    node.budget("strict", "only", healthy=1, minAvailable=1)
+    drain = Slices("kube_node", **node.options(state="drained"))
+    drain.pause()
+    apply.kubectl("uncordon", node.name)
+    apply.kubectl("delete", "pdb", "strict")
+    result = drain.finish()
+    assert (result["cause"], result["nodes"][0]["cordoned"]) == ("drain_blocked", False)
+    assert result["msg"].endswith("The Node is no longer cordoned.")
+
+
 def test_a_pod_under_two_budgets_is_found_before_the_cordon(node):
     node.run(node.pod("web"))
     for name in ("one", "two"):

@@ -8,6 +8,7 @@ import pytest
 from support import kinds
 from support.applying import Applier
 from support.balancer import rewriting
+from support.gateways import LOSE_THE_ANSWER, every, haproxy_gateway
 from support.slices import Slices
 
 POD = "/spec/template/spec"
@@ -42,6 +43,17 @@ PATCHES = {
     "a defaulted item": ("json", [op("add", f"{POD}/containers/0/ports/-", {"containerPort": 2})]),
     "a container": ("json", [op("add", f"{POD}/containers/0", {"name": "first", "image": "y"})]),
     "a missing key": ("json", [op("replace", f"{POD}/nodeSelector", {"a": "b"})]),
+    "an item and its field": (
+        "json",
+        [
+            op("add", f"{POD}/containers/0/env/-", {"name": "C"}),
+            op("add", f"{POD}/containers/0/env/2/value", "3"),
+        ],
+    ),
+    "a move to the front": (
+        "json",
+        [op("add", f"{POD}/containers/0/env/0", ENV[1]), op("remove", f"{POD}/containers/0/env/2")],
+    ),
     "a tested item": (
         "json",
         [
@@ -119,6 +131,30 @@ def test_a_patch_whose_answer_is_lost_is_made_once(apply, patch, cluster, tmp_pa
     assert apply.get("deploy", "d")["spec"]["template"]["spec"]["containers"][0]["env"] == ENV[1:]
 
 
+def test_a_patch_by_position_is_not_repeated_if_another_writer_hides_its_fate(
+    apply, cluster, tmp_path
+):
+    apply(DEPLOYMENT)
+    rules = every(1000, "{ method PATCH } !{ query -m sub dryRun }")
+    rules += f"{LOSE_THE_ANSWER} if picked\n"
+    # After the write, its six copies fail, which makes the task pause.
+    rules += (
+        "http-request set-var(proc.late) var(proc.late,0),add(1) if { var(proc.count) -m found }\n"
+    )
+    rules += "http-request return status 502 if { var(proc.late) -m int 2:7 }"
+    env = f"{POD}/containers/0/env"
+    with haproxy_gateway(tmp_path, cluster, rules) as gateway:
+        options = {"kubeconfig": gateway.kubeconfig, "namespace": apply.namespace, "timeout": 60}
+        task = Slices("kube_patch", **options, kind="deploy/d", patch=[op("remove", f"{env}/0")])
+        task.pause()
+        addition = json.dumps([op("add", f"{env}/-", {"name": "Z"})])
+        apply.kubectl("patch", "deploy/d", "--type=json", "-p", addition)
+        result = task.finish()
+    assert (result["cause"], len(result["unconfirmed"])) == ("field_conflict", 1)
+    [container] = apply.get("deploy", "d")["spec"]["template"]["spec"]["containers"]
+    assert [variable["name"] for variable in container["env"]] == ["B", "Z"]
+
+
 def test_a_missing_object_is_waited_for_and_never_created(apply, patch):
     task = {"kind": "cm", "name": "c", "labels": {"a": "b"}}
     assert patch.attempt(**task, timeout=0)["cause"] == "object_missing"
@@ -194,11 +230,11 @@ def test_a_bad_patch_says_why(apply, patch, options, cause, words):
     assert (result["cause"], words in result["msg"]) == (cause, True), result["msg"]
 
 
-def test_three_masters_remove_an_item_by_position_once(ansible, apply):
+@pytest.mark.parametrize("serial", [3, 1])
+def test_three_masters_remove_an_item_by_position_once(ansible, apply, serial):
     apply(DEPLOYMENT)
     task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "kind": "deploy/d"}
     task["patch"] = [op("remove", f"{POD}/containers/0/env/0")]
-    assert (
-        len(ansible.play([{"muster.cluster.kube_patch": task}], ["m1", "m2", "m3"]).changed()) == 1
-    )
+    run = ansible.play([{"muster.cluster.kube_patch": task}], ["m1", "m2", "m3"], serial=serial)
+    assert len(run.changed()) == 1
     assert apply.get("deploy", "d")["spec"]["template"]["spec"]["containers"][0]["env"] == ENV[1:]

@@ -56,3 +56,9 @@ def test_what_would_stop_the_installer_fails_its_host_alone(host, ansible):
     assert [name for name, result in sorted(run.hosts.items()) if result["failed"]] == ["m1", "w_2"]
     assert [finding["cause"] for finding in run.task(REPORT)["m1"]["msg"]] == ["tls_expired"]
     assert (run.hosts["w_2"]["cause"], run.changed()) == ("hostname_invalid", [])
+
+
+def test_a_host_that_is_listed_by_its_address_keeps_its_own_name(host, ansible):
+    hosts = {"192.0.2.1": host("good.example.com"), "192.0.2.2": host("Bad_Name")}
+    assert "Bad_Name -> bad-name" in prepare(ansible, hosts, {"nodes": list(hosts)}).output
+    assert [it.run("uname -n") for it in hosts.values()] == ["good.example.com", "bad-name"]

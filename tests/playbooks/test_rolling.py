@@ -195,6 +195,21 @@ def test_a_mistake_is_named_before_any_node_is_touched(
     assert (fleet.serviced(), fleet.cordoned(), fleet.drained()) == ({}, [], [])
 
 
+def test_a_faulty_file_of_tasks_is_found_before_the_drain(fleet, ansible, tmp_path):
+    (ansible.directory / "bad.yml").write_text("- no_such_module:")
+    run = roll(ansible, fleet.inventory(tmp_path, KUBESPRAY), check=False, rolling_tasks="bad.yml")
+    assert ("no_such_module" in run.output, fleet.cordoned()) == (True, [])
+
+
+def test_a_node_is_found_by_the_address_that_the_inventory_has(fleet, ansible, tmp_path):
+    inventory = fleet.inventory(tmp_path, OPENSHIFT)
+    inventory.write_text(inventory.read_text().replace('"w2"', '"192.0.2.9"'))
+    addresses = {"addresses": [{"type": "InternalIP", "address": "192.0.2.9"}]}
+    fleet.api("PATCH", fleet.kubelets["w2"].node + "/status", {"status": addresses})
+    roll(ansible, inventory, "--limit=192.0.2.9")
+    assert (fleet.drained(), fleet.cordoned(), fleet.annotated()) == (["w2"], [], [])
+
+
 def choose(ansible, inventory, *, check=True, **keywords):
     """Runs the example of the manual."""
     page = (CHECKOUT / "docs/playbooks.md").read_text()

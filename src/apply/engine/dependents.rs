@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use http::Method;
 use serde_json::{Value, json};
 
+use crate::apply::is_built_in;
 use crate::base::failure::Failure;
 use crate::base::object::{Fields, Id};
 use crate::client::Client;
-use crate::cluster::discovery::{self, Query};
+use crate::cluster::discovery::{self, Query, Resource};
 
 /// By the uid of each object that owns a claim or a volume, through any chain of owners, one of those.
 ///
@@ -18,7 +19,7 @@ pub async fn storage_owners(
     client: &Client,
     home: Option<&str>,
 ) -> Result<HashMap<String, Id>, Failure> {
-    // Nothing in a namespace can own what is outside it, or a namespace.
+    // Only an object of the whole cluster can own a volume, a namespace or a definition.
     let reaches_everywhere = home.is_none();
     let kinds = discovery::resources(client, "v1").await?.unwrap_or_default();
     let stores = kinds.into_iter().filter(|resource| match resource.kind.as_str() {
@@ -43,9 +44,16 @@ pub async fn storage_owners(
         for reference in references {
             owners.entry(reference.text("/uid").to_owned()).or_insert_with(|| storage.clone());
             if seen.insert(reference.clone())
-                && let Some(owner) = owner(client, &reference, storage.namespace.as_deref()).await?
+                && let Some((resource, owner)) =
+                    owner(client, &reference, storage.namespace.as_deref()).await?
             {
-                open.push((storage.clone(), owner.list("/metadata/ownerReferences").to_vec()));
+                let mut above = owner.list("/metadata/ownerReferences").to_vec();
+                if reaches_everywhere && !is_built_in(resource.group()) {
+                    let name = format!("{}.{}", resource.plural, resource.group());
+                    let (version, kind) = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+                    above.push(json!({"apiVersion": version, "kind": kind, "name": name}));
+                }
+                open.push((storage.clone(), above));
             }
         }
     }
@@ -57,12 +65,13 @@ async fn owner(
     client: &Client,
     reference: &Value,
     namespace: Option<&str>,
-) -> Result<Option<Value>, Failure> {
+) -> Result<Option<(Resource, Value)>, Failure> {
     let served = discovery::resources(client, reference.text("/apiVersion")).await?;
     match served.into_iter().flatten().find(|resource| reference["kind"] == resource.kind) {
         Some(resource) if namespace.is_some() || !resource.namespaced => {
             let name = reference.text("/name");
-            client.find(&resource.request(Method::GET, namespace, Some(name))).await
+            let found = client.find(&resource.request(Method::GET, namespace, Some(name))).await?;
+            Ok(found.map(|owner| (resource, owner)))
         }
         _ => Ok(None),
     }

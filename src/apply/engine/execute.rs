@@ -66,6 +66,8 @@ impl Engine<'_> {
     /// Carries out the plan for `item`, or a new one if that no longer fits.
     pub async fn execute(&self, item: &Item<'_>) -> Result<(), Failure> {
         let mut kept = self.progress.plans.borrow_mut().remove(&item.key);
+        // What the job has written since may have the replacement refused.
+        kept.take_if(|plan| matches!(plan.step, Step::Recreate) && self.changes.changed());
         for _ in 0..REPLANS {
             let plan = match kept.take() {
                 Some(plan) => plan,

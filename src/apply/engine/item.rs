@@ -109,9 +109,15 @@ impl Item<'_> {
         self.uid.is_some_and(|uid| live["metadata"]["uid"] != uid)
     }
 
-    /// The set from which it is pruned, if that is why it is to go.
-    pub fn pruned_from(&self) -> Option<&str> {
-        set_of(&self.desired.value).filter(|_| self.uid.is_some())
+    /// Whether it is to go because it is in a set, and not because a manifest names it.
+    pub fn is_pruned(&self) -> bool {
+        self.uid.is_some() && set_of(&self.desired.value).is_some()
+    }
+
+    /// Whether it is to go with a set, but `live` is another's or has left since it was found.
+    pub fn has_left_its_set(&self, live: &Value) -> bool {
+        let (own, now) = (set_of(&self.desired.value), set_of(live));
+        own.is_some() && now != own && (now.is_some() || self.is_pruned())
     }
 
     pub fn subresource(&self) -> Option<&str> {

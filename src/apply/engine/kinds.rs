@@ -6,13 +6,14 @@ use std::rc::Rc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::is_about_the_server;
+use super::item::Item;
+use super::{Engine, is_about_the_server};
 use crate::apply::order::{Tier, is_built_in, tier};
 use crate::apply::{Job, Verb};
 use crate::base::failure::{Failure, Retry};
 use crate::base::object::{Fields, Id, group_of};
 use crate::client::{CONCURRENCY, Client};
-use crate::cluster::discovery::{self, Resource};
+use crate::cluster::discovery::{self, Query, Resource};
 
 /// A kind's resource and whether it is served yet, or the problem with that kind.
 pub type Found = Result<(Rc<Resource>, bool), Failure>;
@@ -116,6 +117,21 @@ impl<'a> Kinds<'a> {
             }
             None => Err(missing),
         })
+    }
+}
+
+impl Engine<'_> {
+    /// The object that `item` names, if it exists and only its version is yet to be defined.
+    pub async fn in_another_version(&self, item: &Item<'_>) -> Result<Option<Value>, Failure> {
+        let before = |own: &Item| self.progress.plan(&own.key, |plan| plan.live.clone())?;
+        let definition = self.bundle.definition_of(item).filter(|_| !item.served).and_then(before);
+        let Some(resource) = definition.and_then(|live| defined_by(&live).pop()) else {
+            return Ok(None);
+        };
+        let query = Query::new(resource, item.id.namespace.as_deref());
+        let mut live = query.get(self.client, &item.id.name).await?;
+        live.iter_mut().for_each(|it| it["apiVersion"] = item.id.api_version.as_str().into());
+        Ok(live)
     }
 }
 

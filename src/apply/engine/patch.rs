@@ -1,5 +1,6 @@
 //! Plans a patch: leave out what is done, have the server try the rest, and compare.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Engine;
@@ -18,6 +19,16 @@ use crate::base::failure::{Cause, Failure, Stage};
 
 /// How often to start over when the object changes between the read and the dry run.
 const REREADS: usize = 4;
+const ACTS_AGAIN: &str = "the patch goes by position, so the next run will change the list again. Put a test of the item before the operation.";
+
+/// What a JSON patch does to an object, by which to tell whether it has landed.
+#[derive(Serialize, Deserialize)]
+pub struct Effect {
+    /// As a merge patch.
+    made: Value,
+    /// The merge patch that takes it back, if making it twice would do harm.
+    unmade: Option<Value>,
+}
 
 /// `what` is not there to be changed, though something may be about to create it.
 pub fn object_missing(what: impl std::fmt::Display) -> Failure {
@@ -40,7 +51,7 @@ impl Engine<'_> {
     ) -> Result<Plan, Failure> {
         for _ in 0..REREADS {
             let Some(read) = live else { return self.plan_missing(item).await };
-            if self.has_landed(item, patch, &read) {
+            if self.has_landed(item, patch, &read)? {
                 return Ok(Plan::KEEP);
             }
             let tried = self.try_patch(item, patch, &read, pending).await;
@@ -63,15 +74,27 @@ impl Engine<'_> {
     }
 
     /// Whether this call has already made a JSON patch, which by position would do harm twice.
-    fn has_landed(&self, item: &Item<'_>, patch: &Patch, live: &Value) -> bool {
+    fn has_landed(&self, item: &Item<'_>, patch: &Patch, live: &Value) -> Result<bool, Failure> {
         let shows = |effect: &Value| {
             let mut expected = live.clone();
             json_patch::merge(&mut expected, effect);
             item.same(&expected, live)
         };
-        let is_own = self.changes.is_in_doubt_about(&item.key)
-            && self.progress.effects.borrow().get(&item.key).is_some_and(shows);
-        is_own || (patch.is_json() && self.peers.wrote(&item.key))
+        if patch.is_json()
+            && (self.peers.wrote(&item.key) || self.peers.left(&item.key, &patch.fingerprint(live)))
+        {
+            return Ok(true);
+        }
+        let effects = self.progress.effects.borrow();
+        match effects.get(&item.key).filter(|_| self.changes.is_in_doubt_about(&item.key)) {
+            Some(effect) if shows(&effect.made) => Ok(true),
+            Some(Effect { unmade: Some(unmade), .. }) if !shows(unmade) => Err(Failure::new(
+                Cause::FieldConflict,
+                "the patch got no answer and another writer has changed the same list, so it may or may not have been made. It goes by position, and is not sent again.",
+                "Look at the object. With a test of the item before the operation, the patch is safe to repeat.",
+            )),
+            _ => Ok(false),
+        }
     }
 
     async fn try_patch(
@@ -82,8 +105,8 @@ impl Engine<'_> {
         pending: &Pending,
     ) -> Result<Plan, Failure> {
         let present = self.present(item, patch.lookalikes(live), live).await?;
-        let Resolved { requests, estimate, misfit, mut warnings } =
-            patch.resolve(live, &present)?;
+        let Resolved { requests, estimate, misfit, acts_again } = patch.resolve(live, &present)?;
+        let mut warnings = Vec::from_iter(acts_again.then(|| ACTS_AGAIN.to_owned()));
         if item.resource.has_status
             && patch.names("/status")
             && !patch.writes_status()
@@ -125,12 +148,18 @@ impl Engine<'_> {
             }
         };
         drop_made_up(&item.id, &mut after, live, live);
+        // A Scale leaves out a count of zero, which is not the removal of a field.
+        if after["kind"] == "Scale" && after["spec"]["replicas"].is_null() {
+            after["spec"]["replicas"] = 0.into();
+        }
         if patch.is_json() {
             let [before, after] = [live, &after].map(|it| content(it, patch.writes_status()));
-            self.progress
-                .effects
-                .borrow_mut()
-                .insert(item.key.clone(), merge::patch(&before, &after));
+            if acts_again {
+                self.changes.leave(&item.key, patch.fingerprint(&after));
+            }
+            let unmade = acts_again.then(|| merge::patch(&after, &before));
+            let effect = Effect { made: merge::patch(&before, &after), unmade };
+            self.progress.effects.borrow_mut().insert(item.key.clone(), effect);
         }
         let plan = Plan::new(Step::Update(write), Some(live.clone()));
         Ok(Plan { removed: removed(live, &after), predicted: Some(after), warnings, ..plan })

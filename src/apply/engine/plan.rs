@@ -9,7 +9,6 @@ use super::pending::Pending;
 use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
-use crate::apply::prune::set_of;
 use crate::apply::refusal::Refusal;
 use crate::apply::{Action, Eviction, Verb};
 use crate::base::failure::{Cause, Failure};
@@ -88,7 +87,11 @@ impl Engine<'_> {
             return self.plan_deletion_of_unknown(item).await;
         }
         if !item.verb.deletes() && (homeless || (pending.before_writing && !item.served)) {
-            return self.preflight_creation(item, pending).await;
+            return match self.in_another_version(item).await? {
+                Some(_) if matches!(item.verb, Verb::Create) => Ok(Plan::KEEP),
+                Some(live) => self.preflight_update(item, live).await,
+                None => self.preflight_creation(item, pending).await,
+            };
         }
         let live = match self.get(item).await {
             Err(failure) if failure.cause == Cause::Forbidden => {
@@ -117,10 +120,9 @@ impl Engine<'_> {
             (Verb::Delete, Some(live)) if item.uid.is_some() && self.peers.spares(&live) => {
                 Ok(Plan::KEEP)
             }
-            (Verb::Delete, Some(live))
-                if item.pruned_from().is_some_and(|set| set_of(&live) != Some(set)) =>
-            {
-                Ok(Plan::KEEP)
+            (Verb::Delete, Some(live)) if item.has_left_its_set(&live) => {
+                let warning = item.warning("it is no longer in this set, and is not deleted.");
+                Ok(Plan { warnings: vec![warning], ..Plan::KEEP })
             }
             (Verb::Delete, Some(live)) => {
                 let uid = live.text("/metadata/uid").to_owned();
@@ -139,6 +141,10 @@ impl Engine<'_> {
             (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
                 self.plan_deletion(item, live).await
             }
+            (_, Some(live)) if is_going && self.releases(item, &live) => {
+                self.changes.warn(item.warning("it is being deleted, and loses a finalizer."));
+                self.plan_update(item, live, pending).await
+            }
             (verb, Some(live)) if is_going && verb.creates() => Err(going(item, &live)),
             (Verb::Create, Some(_)) => Ok(Plan::KEEP),
             (_, None) if redefined => self.preflight_creation(item, pending).await,
@@ -146,6 +152,12 @@ impl Engine<'_> {
             (_, Some(live)) if redefined => self.preflight_update(item, live).await,
             (_, Some(live)) => self.plan_update(item, live, pending).await,
         }
+    }
+
+    /// Whether an apply would take a finalizer off `live`, whose deletion may wait for just that.
+    fn releases(&self, item: &Item<'_>, live: &Value) -> bool {
+        let held = |object: &Value| object.list("/metadata/finalizers").len();
+        matches!(item.verb, Verb::Apply) && held(&self.merged(item, live)) < held(live)
     }
 
     /// Whether a deletion would shorten the grace period of the terminating `live`.

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::patch::Effect;
 use super::plan::Plan;
 use crate::base::object::Key;
 use crate::wait::objects::{Awaited, JobHistory};
@@ -32,8 +32,7 @@ pub struct Progress {
     pub(super) done: RefCell<HashSet<Key>>,
     /// The uid of each object that was found for deletion: a namesake may take its place.
     pub(super) deleted: RefCell<HashMap<Key, String>>,
-    /// The effect of each JSON patch as a merge patch, by which to tell whether it has landed.
-    pub(super) effects: RefCell<HashMap<Key, Value>>,
+    pub(super) effects: RefCell<HashMap<Key, Effect>>,
     /// The version of the cluster just before each self-deleting Job was sent for creation.
     pub(super) marks: RefCell<HashMap<Key, String>>,
     /// What the last phase waits for.

@@ -8,8 +8,8 @@ use super::item::Item;
 use super::plan::{Plan, Step};
 use super::write::{Mode, Write};
 use super::{Engine, is_about_the_server};
-use crate::apply::desired::REVISION;
-use crate::apply::immutable::is_from_sameness_rule;
+use crate::apply::desired::{REVISION, invalid};
+use crate::apply::immutable::forbids_change_by;
 use crate::apply::order::is_built_in;
 use crate::apply::ownership::DATA;
 use crate::apply::refusal::Refusal;
@@ -17,6 +17,8 @@ use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id};
 use crate::client::Request;
+use crate::cluster::discovery::Query;
+use crate::rbac::RBAC_GROUP;
 
 /// What deleting an object would destroy along with it, as far as the object itself shows.
 fn casualties(id: &Id, live: &Value) -> Option<&'static str> {
@@ -37,19 +39,17 @@ impl Engine<'_> {
     /// Whether `refusal` is for a change to a field that cannot be changed.
     pub async fn is_immutable(&self, item: &Item<'_>, refusal: &Refusal) -> Result<bool, Failure> {
         let group = item.resource.group();
-        if refusal.is_immutable() || is_built_in(group) || refusal.objections().next().is_none() {
+        if is_built_in(group) || refusal.objections().next().is_none() {
             return Ok(refusal.is_immutable());
         }
-        // A rule with a message of its own shows only in the definition.
+        // What a rule with a message of its own demands shows only in the definition.
         let name = format!("{}.{group}", item.resource.plural);
         let path = ["apis", "apiextensions.k8s.io", "v1", "customresourcedefinitions", &name];
         let definition = match self.client.find(&Request::new(Method::GET, path)).await {
             Err(failure) if is_about_the_server(&failure) => return Err(failure),
             found => found.ok().flatten().unwrap_or_default(),
         };
-        Ok(refusal
-            .objections()
-            .any(|objection| is_from_sameness_rule(objection, &definition["spec"])))
+        Ok(refusal.objections().any(|objection| forbids_change_by(objection, &definition["spec"])))
     }
 
     /// The failure for a change to an immutable field of `live`.
@@ -90,7 +90,11 @@ impl Engine<'_> {
         if !may_replace {
             return Err(self.immutable(&item.id, &live, refusal));
         }
+        if self.binds_the_user(&live).await {
+            return Err(spared(refusal, "rights of the user who would have to create it again"));
+        }
         self.check_deletion(item, &live).await?;
+        self.check_addresses(item, &live).await?;
         let owners = storage_owners(self.client, item.id.namespace.as_deref()).await;
         if let Some(storage) = owners.map_err(unsure)?.get(live.text("/metadata/uid")) {
             return Err(spared(refusal, &storage.to_string()));
@@ -111,6 +115,43 @@ impl Engine<'_> {
         Ok(plan)
     }
 
+    async fn binds_the_user(&self, live: &Value) -> bool {
+        let subjects = live.list("/subjects");
+        if Id::of(live).group_kind().0 != RBAC_GROUP || subjects.is_empty() {
+            return false;
+        }
+        let user = self.reviewer.user().await;
+        subjects.iter().any(|subject| match (subject.text("/kind"), subject.text("/name")) {
+            ("ServiceAccount", name) => {
+                let namespace = subject["namespace"].as_str();
+                let namespace = namespace.unwrap_or(live.text("/metadata/namespace"));
+                user == format!("system:serviceaccount:{namespace}:{name}")
+            }
+            (kind, name) => kind == "User" && name == user,
+        })
+    }
+
+    /// Fails if a Service asks for another's address, which a dry run does not notice.
+    async fn check_addresses(&self, item: &Item<'_>, live: &Value) -> Result<(), Failure> {
+        let mut new = addresses(&item.desired.value);
+        new.retain(|address| *address != "None" && !addresses(live).contains(address));
+        if item.id.group_kind() != ("", "Service") || new.is_empty() {
+            return Ok(());
+        }
+        let holder = |other: Value| {
+            let address = new.iter().find(|it| addresses(&other).contains(it))?;
+            Some(format!("the address {address} is already allocated, to {}.", Id::of(&other)))
+        };
+        let within = |namespace| Query::new((*item.resource).clone(), namespace);
+        let (mut taken, _) = match within(None).list(self.client, holder).await {
+            Err(failure) if failure.cause == Cause::Forbidden => {
+                within(item.id.namespace.as_deref()).list(self.client, holder).await?
+            }
+            listed => listed?,
+        };
+        taken.pop().map_or(Ok(()), |why| Err(invalid(why)))
+    }
+
     /// What the object that replaces the live one will have, by a dry run under a free name.
     async fn replacement(&self, item: &Item<'_>, merged: &Value) -> Result<Value, Failure> {
         let (mut desired, mut id) = (item.desired.clone(), item.id.clone());
@@ -126,6 +167,11 @@ impl Engine<'_> {
         DATA.into_iter().for_each(|map| estimate[map] = item.desired.value[map].clone());
         Ok(estimate)
     }
+}
+
+fn addresses(service: &Value) -> Vec<&str> {
+    let all = service.texts("/spec/clusterIPs").into_iter();
+    all.chain(service["spec"]["clusterIP"].as_str()).collect()
 }
 
 fn unchangeable(refusal: &Refusal, fix: String) -> Failure {

@@ -15,8 +15,7 @@ use crate::client::diagnosis::{answer, credentials};
 use crate::rbac::{RBAC_GROUP, Right, describe, grant};
 use crate::wait::namespace_missing;
 
-/// A grant that is longer than this is not spelt out in the fix.
-const LONGEST_GRANT: usize = 540;
+const ASK: &str = "Use credentials with more rights, or have an administrator apply";
 
 impl<'a> Engine<'a> {
     /// Checks, without a dry run, that the user may do `verbs` to `item` and hand on what it grants.
@@ -181,16 +180,14 @@ impl<'a> Engine<'a> {
             namespaces.into_iter().map(namespace).chain(grant(user, &missing)).collect();
 
         let lines = Vec::from_iter(rbac.iter().map(Value::to_string)).join("\n");
-        let what = match lines.len() {
-            ..=LONGEST_GRANT => format!("this (it is in `rbac` too):\n{lines}"),
-            _ => "the objects in this result's `rbac`, which grant all that is missing.".to_owned(),
+        let spelt_out = format!("{ASK} this (it is in `rbac` too):\n{lines}");
+        let brief = format!("{ASK} the objects in this result's `rbac`, which grant all of it.");
+        let fix = |room| match () {
+            () if credentials::awaits_binding(self.client.target()) => answer::UNBOUND_ADMIN,
+            () if spelt_out.len() <= room => &spelt_out,
+            () => &brief,
         };
-        let fix = if credentials::awaits_binding(self.client.target()) {
-            answer::UNBOUND_ADMIN.to_owned()
-        } else {
-            format!("Use credentials with more rights, or have an administrator apply {what}")
-        };
-        Failure::gather_with(problems, |problem| (!lacked(problem).is_empty()).then_some(&fix))
+        Failure::gather_with(problems, |it, room| (!lacked(it).is_empty()).then(|| fix(room)))
             .map_err(|all| all.with("user", user).with("missing", missing).with("rbac", rbac))
     }
 }

@@ -130,7 +130,7 @@ impl Engine<'_> {
         if let Some(seconds) = self.settings.grace_period.filter(|seconds| *seconds >= 0) {
             options["gracePeriodSeconds"] = seconds.into();
         }
-        if item.edit().is_some() || (item.pruned_from().is_some() && !dry_run) {
+        if item.edit().is_some() || (item.is_pruned() && !dry_run) {
             options["preconditions"]["resourceVersion"] =
                 live["metadata"]["resourceVersion"].clone();
         }

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::positions::{Verdict, judge};
 use super::{Resolved, Type};
 use crate::apply::compare::covers;
 use crate::base::failure::{Cause, Failure};
@@ -14,7 +15,7 @@ use crate::base::object::Fields;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Op {
+pub enum Op {
     Add,
     Remove,
     Replace,
@@ -25,8 +26,8 @@ enum Op {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Operation {
-    op: Op,
-    path: String,
+    pub op: Op,
+    pub path: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     from: String,
     #[serde(default)]
@@ -65,13 +66,23 @@ impl Operation {
         self.path.strip_prefix(pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
-    fn parent(&self) -> &str {
+    pub fn parent(&self) -> &str {
         self.path.rsplit_once('/').map_or("", |(parent, _)| parent)
     }
 
     /// The list of `object` in which its path is a place.
     fn list<'a>(&self, object: &'a Value) -> Option<&'a Vec<Value>> {
         object.pointer(self.parent())?.as_array()
+    }
+
+    /// Whether it moves the items of a list of `object`.
+    pub fn shifts(&self, object: &Value) -> bool {
+        !matches!(self.op, Op::Test | Op::Replace) && self.list(object).is_some()
+    }
+
+    /// Whether this `test` passes.
+    pub fn holds(&self, object: &Value) -> bool {
+        *object.pointer(&self.path).unwrap_or(&Value::Null) == self.value
     }
 
     /// Whether this `test` is about what `later` changes.
@@ -83,10 +94,16 @@ impl Operation {
     }
 
     /// Does it to `object` as the server would, which lets `replace` set a key that is missing.
-    fn apply(&self, object: &mut Value) -> bool {
+    pub fn apply(&self, object: &mut Value) -> bool {
         let is_in_map = object.pointer(self.parent()).is_some_and(Value::is_object);
         let op = if self.op == Op::Replace && is_in_map { Op::Add } else { self.op };
-        let operation = json_patch::PatchOperation::deserialize(json!(Self { op, ..self.clone() }));
+        let mut own = Self { op, ..self.clone() };
+        // The server counts a negative index from the end.
+        let back = self.path.rsplit_once("/-").and_then(|(_, back)| back.parse::<usize>().ok());
+        if let (Op::Remove, Some(back), Some(list)) = (op, back, self.list(object)) {
+            own.path = format!("{}/{}", self.parent(), list.len().wrapping_sub(back));
+        }
+        let operation = json_patch::PatchOperation::deserialize(json!(own));
         operation.is_ok_and(|operation| json_patch::patch(object, &[operation]).is_ok())
     }
 }
@@ -125,24 +142,34 @@ pub fn resolve(
     live: &Value,
     present: &[Lookalike],
 ) -> Result<Resolved, Failure> {
-    let (mut object, mut needed, mut warnings) = (live.clone(), Vec::new(), Vec::new());
+    let mut first = resolve_once(operations, metadata, live, present)?;
+    let second = resolve_once(operations, metadata, &first.estimate, present);
+    first.acts_again = first.misfit.is_none() && second.is_ok_and(|it| !it.requests.is_empty());
+    Ok(first)
+}
+
+fn resolve_once(
+    operations: &[Operation],
+    metadata: &Value,
+    live: &Value,
+    present: &[Lookalike],
+) -> Result<Resolved, Failure> {
+    let Verdict { made, binding } = judge(operations, live);
+    let (mut object, mut needed) = (live.clone(), Vec::new());
     let (mut failed_tests, mut misfit) = (Vec::<&Operation>::new(), None);
     for (index, operation) in operations.iter().enumerate() {
         let is_there = |pointer: &str| object.pointer(pointer).is_some();
         let is_done = match operation.op {
             // Past an operation that could not be followed, only the server can tell.
             _ if misfit.is_some() => false,
-            Op::Test
-                if *object.pointer(&operation.path).unwrap_or(&Value::Null) == operation.value =>
-            {
-                true
-            }
+            _ if made.contains(&index) => true,
+            Op::Add | Op::Copy if binding.contains(&index) && operation.shifts(&object) => false,
+            Op::Test if operation.holds(&object) => true,
             Op::Test if operations[index..].iter().any(|later| operation.guards(later)) => {
                 failed_tests.push(operation);
                 true
             }
             Op::Test => return Err(test_failed(operation)),
-            // The server counts a negative index from the end.
             Op::Remove
                 if operation.path.contains("/-")
                     && operation.list(&object).is_some_and(|list| !list.is_empty()) =>
@@ -154,6 +181,11 @@ pub fn resolve(
                     || failed_tests.iter().any(|test| is_gone(operation, test, &object))
             }
             Op::Move => !is_there(&operation.from) && is_there(&operation.path),
+            // A copy and a removal of its source are a move.
+            Op::Copy if !is_there(&operation.from) => {
+                let removes = |it: &Operation| it.op == Op::Remove && it.path == operation.from;
+                is_there(&operation.path) && operations[index..].iter().any(removes)
+            }
             Op::Copy => operation
                 .list(&object)
                 .zip(object.pointer(&operation.from))
@@ -169,12 +201,6 @@ pub fn resolve(
             misfit =
                 Some(format!("patch[{index}] does not fit it: it has no place {}", operation.path));
         }
-        let is_guarded =
-            || operations[..index].iter().any(|it| it.op == Op::Test && it.guards(operation));
-        if operation.op == Op::Remove && object.pointer(&operation.path).is_some() && !is_guarded()
-        {
-            warnings.push(format!("the next run will remove the item that has moved up to {}. Put a test of the item before the remove.", operation.path));
-        }
     }
     // A test that fails because the patch has already been made is no fault.
     if let Some(test) = failed_tests.first().filter(|_| object != *live || misfit.is_some()) {
@@ -185,7 +211,7 @@ pub fn resolve(
     needed.extend(json_patch::diff(&before, &object).iter().map(|operation| json!(operation)));
     let is_needed = object != *live || misfit.is_some();
     let requests = Vec::from_iter(is_needed.then(|| (Type::Json, needed.into())));
-    Ok(Resolved { requests, estimate: object, misfit, warnings })
+    Ok(Resolved { requests, estimate: object, misfit, acts_again: false })
 }
 
 /// Whether the list item that `removal` is for, as `test` describes it, is nowhere in its list.
@@ -256,6 +282,10 @@ mod tests {
         let live = json!({"a": 1, "l": ["-v", "x"]});
         let cases = [
             (json!([op("remove", "/a", ())]), json!({"l": ["-v", "x"]})),
+            (
+                json!([op("copy", "/b", ()), op("remove", "/a", ())]),
+                json!({"b": 1, "l": ["-v", "x"]}),
+            ),
             (json!([op("move", "/b", ())]), json!({"b": 1, "l": ["-v", "x"]})),
             (json!([op("copy", "/l/-", ())]), json!({"a": 1, "l": ["-v", "x", 1]})),
             (
@@ -281,6 +311,35 @@ mod tests {
         ];
         for (patch, expected) in cases {
             assert_eq!(twice(live.clone(), patch.clone()), Ok(expected), "{patch}");
+        }
+    }
+
+    #[test]
+    fn operations_that_count_on_one_anothers_places_are_made_whole_and_once() {
+        let (add, remove) = (|to, it: &str| op("add", to, it), |at| op("remove", at, ()));
+        let cases = [
+            (json!([add("/l/0", "b"), op("replace", "/l/1", "z")]), json!(["b", "z", "b", "c"])),
+            (json!([add("/l/0", "c"), remove("/l/3")]), json!(["c", "a", "b"])),
+            (json!([add("/l/0", "b"), add("/l/0", "-v")]), json!(["-v", "b", "a", "b", "c"])),
+            (json!([remove("/l/0"), add("/l/-", "a")]), json!(["b", "c", "a"])),
+            (json!([op("test", "/l/0", "a"), remove("/l/0"), add("/l/-", "c")]), json!(["b", "c"])),
+            (
+                json!([op("add", "/l/-", json!({"n": 1})), add("/l/3/v", "2")]),
+                json!(["a", "b", "c", {"n": 1, "v": "2"}]),
+            ),
+        ];
+        for (patch, expected) in cases {
+            let made = twice(json!({"l": ["a", "b", "c"]}), patch.clone());
+            assert_eq!(made, Ok(json!({"l": expected})), "{patch}");
+        }
+    }
+
+    #[test]
+    fn a_patch_that_would_act_on_every_run_is_known_as_one() {
+        let rotation = json!({"op": "move", "from": "/l/0", "path": "/l/2"});
+        for given in [op("remove", "/l/0", ()), op("remove", "/l/-1", ()), rotation] {
+            let (patch, live) = (read(vec![given]).unwrap(), json!({"l": ["a", "b", "c"]}));
+            assert!(resolve(&patch, &json!({}), &live, &[]).unwrap().acts_again);
         }
     }
 

@@ -1,9 +1,12 @@
 //! A change to the fields that it names, as `kubectl patch`, `label` and `annotate` make one.
 
 mod json;
+mod positions;
 
 use std::rc::Rc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -69,7 +72,8 @@ pub struct Resolved {
     pub estimate: Value,
     /// Why the server will probably refuse it, which for a JSON patch it does not say itself.
     pub misfit: Option<String>,
-    pub warnings: Vec<String>,
+    /// Whether a second run would change the object again.
+    pub acts_again: bool,
 }
 
 impl TryFrom<Options> for Patch {
@@ -183,7 +187,13 @@ impl Patch {
         };
         let needed = types.iter().filter(|_| !self.same(live, &estimate, false));
         let requests = needed.map(|&kind| (kind, fields.clone())).collect();
-        Ok(Resolved { requests, estimate, misfit: None, warnings: Vec::new() })
+        Ok(Resolved { requests, estimate, misfit: None, acts_again: false })
+    }
+
+    /// A digest of the lists and maps of `object` that its operations work on.
+    pub(super) fn fingerprint(&self, object: &Value) -> String {
+        let parts = Vec::from_iter(self.operations.iter().map(|it| object.pointer(it.parent())));
+        BASE64_STANDARD.encode(digest(&SHA256, json!(parts).to_string().as_bytes()))
     }
 
     pub(super) fn is_json(&self) -> bool {

@@ -58,10 +58,13 @@ pub struct Outlook {
 
 impl Pruning {
     /// `None` for a task that names no set.
-    pub fn new(Options { prune, prune_allow, state, namespace }: Options) -> Result<Option<Self>, Failure> {
+    pub fn new(
+        Options { prune, prune_allow, state, namespace }: Options,
+    ) -> Result<Option<Self>, Failure> {
         let Some(name) = prune else { return Ok(None) };
         if namespace.is_some_and(|it| it.trim().is_empty()) {
-            let msg = "namespace is empty, so the set is not known. Give it a value, or leave it out.";
+            let msg =
+                "namespace is empty, so the set is not known. Give it a value, or leave it out.";
             return Err(Failure::arguments(msg));
         }
         Ok(Some(Self {
@@ -113,8 +116,14 @@ impl Pruning {
             wanted.cover(id, &set);
         }
         let (manager, is_removal) = (&settings.field_manager, self.is_removal);
-        let survey =
-            Survey { client, set: &set, manager, allowed: &self.allowed, named: &named, is_removal };
+        let survey = Survey {
+            client,
+            set: &set,
+            manager,
+            allowed: &self.allowed,
+            named: &named,
+            is_removal,
+        };
         let parent = survey.parent().await?;
         let recorded = parent.as_ref().map(|live| set.recorded(live)).transpose()?;
         let widest = wanted.union(&recorded.clone().unwrap_or_default());
@@ -136,9 +145,14 @@ impl Pruning {
     }
 
     /// Makes members of the objects of `operations`, and lines up the rest of the work.
-    pub fn begin(&mut self, outlook: Outlook, operations: &mut Vec<Operation>, changes: &ChangeSet) {
+    pub fn begin(
+        &mut self,
+        outlook: Outlook,
+        operations: &mut Vec<Operation>,
+        changes: &ChangeSet,
+    ) {
         let Outlook { set, opening, deletions, closing, warnings } = outlook;
-        for operation in operations.iter_mut().filter(|_| !self.is_removal) {
+        for operation in operations.iter_mut() {
             // Labels that are no map are left for the server to refuse.
             if let labels @ (Value::Null | Value::Object(_)) =
                 &mut operation.desired.value["metadata"]["labels"]

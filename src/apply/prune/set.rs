@@ -97,7 +97,9 @@ impl Set {
         Failure::new(
             Cause::InvalidArguments,
             format!("{} {does}. Nothing was written.", self.parent),
-            format!("A set is recorded in a {kind} of its name. Give prune another, such as {name}-set."),
+            format!(
+                "A set is recorded in a {kind} of its name. Give prune another, such as {name}-set."
+            ),
         )
     }
 }

@@ -6,8 +6,8 @@ use super::{Cause, Evidence, Failure};
 use crate::base::words::{listed, shortened};
 
 /// With room for what the deadline adds, `msg` and `fix` together stay under 2,000 characters.
+const LONGEST: usize = 1800;
 const LONGEST_MSG: usize = 1150;
-const LONGEST_FIX: usize = 650;
 /// Up to this many problems with the same reason each get a line, which names their place.
 const FEW: usize = 3;
 
@@ -34,13 +34,14 @@ impl Failure {
     ///
     /// The first of the least curable problems gives the cause, and all are listed in `problems`.
     pub fn gather(problems: Vec<Self>) -> Result<(), Self> {
-        Self::gather_with(problems, |_| None)
+        Self::gather_with(problems, |_, _| None)
     }
 
     /// As [`Self::gather`], but `shared` may name a fix that serves several problems at once.
+    /// It is told how many characters there is room for.
     pub fn gather_with<'f>(
         problems: Vec<Self>,
-        shared: impl Fn(&Self) -> Option<&'f str>,
+        shared: impl Fn(&Self, usize) -> Option<&'f str>,
     ) -> Result<(), Self> {
         let Some(worst) = problems.iter().rev().max_by_key(|problem| problem.retry) else {
             return Ok(());
@@ -55,12 +56,14 @@ impl Failure {
                 fitting.or_else(|| tries.next_back()).unwrap_or_default()
             }
         };
+        let msg = shortened(&msg, LONGEST_MSG);
+        let room = LONGEST - msg.chars().count();
         // Each cause's first fix comes before any second one.
         let firsts = by_cause.values().map(|problems| problems[0]);
-        let fixes = firsts.chain(&problems).map(|it| shared(it).unwrap_or(&it.fix));
+        let fixes = firsts.chain(&problems).map(|it| shared(it, room).unwrap_or(&it.fix));
         let all = Self {
-            msg: shortened(&msg, LONGEST_MSG),
-            fix: fitting(&IndexSet::from_iter(fixes)),
+            msg,
+            fix: fitting(&IndexSet::from_iter(fixes), room),
             subject: None,
             ..worst.clone()
         };
@@ -110,13 +113,13 @@ fn alike<'a>(problems: &[&'a Failure]) -> Vec<Vec<&'a Failure>> {
 }
 
 /// As many of `fixes` as there is room for, a line each.
-fn fitting(fixes: &IndexSet<&str>) -> String {
+fn fitting(fixes: &IndexSet<&str>, room: usize) -> String {
     const MORE: &str = "\nEach entry of `problems` has its own fix.";
     let mut text = String::new();
     for fix in fixes {
         if text.is_empty() {
-            text = shortened(fix, LONGEST_FIX);
-        } else if text.chars().count() + fix.chars().count() < LONGEST_FIX {
+            text = shortened(fix, room);
+        } else if text.chars().count() + fix.chars().count() < room {
             text = format!("{text}\n{fix}");
         } else {
             return text + MORE;
@@ -158,7 +161,10 @@ mod tests {
     fn objects_with_one_reason_share_a_line() {
         let problems = (1..=4).map(|number| about(number, Cause::Forbidden, "no.", "ask"));
         let all = Failure::gather(problems.collect()).unwrap_err();
-        assert_eq!(all.msg, "4 problems:\n- Pod p1: no. The same holds for Pod p2, Pod p3, Pod p4.");
+        assert_eq!(
+            all.msg,
+            "4 problems:\n- Pod p1: no. The same holds for Pod p2, Pod p3, Pod p4."
+        );
     }
 
     #[test]

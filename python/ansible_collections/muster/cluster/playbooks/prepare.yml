@@ -17,16 +17,22 @@
     - name: Gather the facts that a Node's name may be made of
       ansible.builtin.setup:
         gather_subset: min
+      register: prepare_facts
 
     - name: Give each host a name that Kubernetes accepts
       muster.cluster.kube_hostname:
-        # k3s and RKE2 list machines by address, and leave them their own names.
+        # Most installers leave its own name to a machine that is listed by its address.
         name: >-
           {{ hostvars[inventory_hostname] | muster.cluster.node_name
              if inventory_hostname is match('[0-9.]+$') else omit }}
         state: "{{ 'present' if prepare_rename | default(true) | bool else 'checked' }}"
         restart_kubelet: "{{ prepare_restart_kubelet | default(false) }}"
       register: prepare_naming
+
+    - name: Show the new name  # noqa: no-handler
+      ansible.builtin.debug:
+        msg: "{{ prepare_facts.ansible_facts.ansible_nodename }} -> {{ prepare_naming.node_name }}"
+      when: prepare_naming is changed
 
     - name: Examine the host
       muster.cluster.kube_doctor:

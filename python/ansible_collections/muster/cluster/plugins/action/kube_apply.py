@@ -11,7 +11,7 @@ from ..plugin_utils import private_api
 from ..plugin_utils.coordination import earlier
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure, Result
-from ..plugin_utils.options import argument_spec
+from ..plugin_utils.options import argument_spec, keep_null_namespace
 from ..plugin_utils.release import ANSIBLE_RELEASE
 from ..plugin_utils.transport import libraries
 from ..plugin_utils.transport.slices import Slices
@@ -25,7 +25,7 @@ class ActionModule(WritingAction):
     spec = argument_spec(module)
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        options = super().options(task_vars)
+        options = keep_null_namespace(super().options(task_vars), self._task.args)
         given = options.pop("template", [])
         names = given if isinstance(given, list) else [given]
         if not all(isinstance(name, str) for name in names):

@@ -9,8 +9,8 @@ description:
   - Gives the name that M(muster.cluster.kube_hostname) sets by default. It comes from the first
     that is set of C(kube_override_hostname), C(openshift_kubelet_name_override), C(kube_node_name)
     and C(inventory_hostname).
-  - A k3s or RKE2 host that the inventory lists by its address has its own hostname instead, once
-    its facts are gathered.
+  - A host that an openshift-ansible, k3s or RKE2 inventory lists by its address has its own
+    hostname instead, once its facts are gathered.
 version_added: 0.2.0
 author: Muster maintainers (@muster)
 options:
@@ -18,6 +18,12 @@ options:
     description: A host's entry in C(hostvars).
     type: dict
     required: true
+  nodes:
+    description:
+      - Node objects. If none has that name, and just one has C(inventory_hostname) among its
+        addresses, that one's name is given.
+    type: list
+    elements: dict
 """
 
 EXAMPLES = r"""
@@ -32,7 +38,7 @@ _value:
   type: str
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
@@ -42,7 +48,7 @@ from ..plugin_utils.hostname.requests import NAME_VARIABLES
 from ..plugin_utils.transport import libraries
 
 
-def node_name(host: object) -> str:
+def node_name(host: object, nodes: Sequence[Any] = ()) -> str:
     if not isinstance(host, Mapping):
         str(host)  # So that an undefined variable is reported as one.
         raise AnsibleFilterError("invalid_arguments: node_name takes a host's entry in hostvars.")
@@ -52,6 +58,7 @@ def node_name(host: object) -> str:
         "variables": variables,
         "groups": list(host.get("group_names", ())),
         "hostname": host.get("ansible_facts", {}).get("nodename"),
+        "nodes": nodes,
     }
     try:
         return str(libraries.call("inventory_node_name", request)["value"])

@@ -66,6 +66,11 @@ def validate(spec: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def keep_null_namespace(options: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Tells the core of a namespace that is given as null, so that it deletes in no other."""
+    return dict(options, namespace="") if given.get("namespace", "") is None else options
+
+
 def _checked(spec: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any] | None:
     try:
         checked = ArgumentSpecValidator(spec).validate(given)

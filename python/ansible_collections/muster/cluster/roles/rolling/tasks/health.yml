@@ -51,7 +51,7 @@
       muster.cluster.kube_wait:
         objects:
           - kind: Node
-            name: "{{ hostvars[rolling_master] | muster.cluster.node_name }}"
+            name: "{{ hostvars[rolling_master] | muster.cluster.node_name(rolling_nodes) }}"
             fresh: true
         service_accounts: []
         timeout: "{{ rolling_timeout }}"

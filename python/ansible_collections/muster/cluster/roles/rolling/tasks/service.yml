@@ -16,6 +16,13 @@
   delegate_to: "{{ live_master_host }}"
   become: "{{ live_master_host != 'localhost' }}"
 
+- name: Say what a failure from here on leaves
+  ansible.builtin.debug:
+    msg: >-
+      {{ rolling_node_name }} is cordoned, and stays so if a step fails. Running the playbook again
+      goes on from there.
+  when: not ansible_check_mode
+
 - name: Run the tasks of rolling_tasks
   ansible.builtin.include_tasks: "{{ rolling_tasks_path }}"
   when: rolling_tasks | length > 0

@@ -3,13 +3,17 @@
 rolling_cordon_mark: muster.cluster/rolling-cordon
 rolling_done_mark: muster.cluster/rolling-done
 
-rolling_node_name: "{{ hostvars[inventory_hostname] | muster.cluster.node_name }}"
+rolling_nodes: "{{ rolling_listed.resources | default([]) }}"
+rolling_node_name: "{{ hostvars[inventory_hostname] | muster.cluster.node_name(rolling_nodes) }}"
 rolling_tasks_path: "{{ rolling_tasks | expanduser | realpath }}"
 rolling_masters: "{{ (groups | muster.cluster.cluster_groups).kube_control_plane }}"
 rolling_other_masters: "{{ rolling_masters | reject('eq', inventory_hostname) | list }}"
 
 # The Node, as it was before this run touched it.
-rolling_node: "{{ rolling_found.resources[0] }}"
+rolling_matches: >-
+  {{ rolling_found.resources
+     or rolling_nodes | selectattr('metadata.name', 'eq', rolling_node_name) | list }}
+rolling_node: "{{ rolling_matches[0] }}"
 rolling_marks: "{{ rolling_node.metadata.annotations | default({}) }}"
 rolling_boot_id: "{{ rolling_node.status.nodeInfo.bootID | default('') }}"
 # A mark outlives its cordon if someone lifts that by hand, so who set the field counts too.
