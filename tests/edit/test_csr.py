@@ -112,6 +112,11 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
     assert len(result["warnings"]) == len(expected)
 
 
+def test_a_node_that_is_not_ready_may_bootstrap_again(approve, machine):
+    again = machine.register(ready=False).ask("client", by=BOOTSTRAP)
+    assert approve(machine)["approved"] == [again]
+
+
 def test_the_options_widen_and_narrow_what_passes(approve, machine):
     machine.register("192.0.2.31")
     reported, listed = machine.ask("server", "192.0.2.31"), machine.ask("server", "a.example.test")

@@ -59,6 +59,7 @@ class Machine:
     def register(self, *addresses, ready=True):
         status = {"addresses": [{"type": "InternalIP", "address": it} for it in addresses]}
         status["conditions"] = [{"type": "Ready", "status": "True"}] if ready else []
+        status["nodeInfo"] = {"kubeletVersion": "v1.34.0"}
         self.api("POST", "/api/v1/nodes", {"metadata": {"name": self.name}, "status": status})
         self.made.append(f"/api/v1/nodes/{self.name}")
         return self

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::addresses::{Allowed, Owners};
 use super::request::{NODE_USER, Purpose, Request};
 use crate::base::object::Fields;
+use crate::node::pods::readiness;
 use crate::pki::SigningRequest;
 
 const NODES: &str = "system:nodes";
@@ -28,7 +29,7 @@ pub struct Policy {
     pub addresses: Vec<Allowed>,
     /// Whether the addresses that a Node reports count as its own.
     pub trust_node_addresses: bool,
-    /// Whether a bootstrap identity may have the name of a Node that has had a kubelet.
+    /// Whether a bootstrap identity may have the name of a Node whose kubelet is Ready.
     pub rejoin: bool,
     /// A user who may ask in any kubelet's place.
     #[serde(skip)]
@@ -85,10 +86,12 @@ impl Policy {
             _ if is_itself => "who is not in the group system:nodes",
             Purpose::Serving => "who is not the Node itself",
             Purpose::Client if !bootstraps => "who is neither the Node nor a bootstrap identity",
-            Purpose::Client if self.rejoin || !node.is_some_and(has_had_a_kubelet) => return None,
+            Purpose::Client if self.rejoin || !node.is_some_and(has_a_working_kubelet) => {
+                return None;
+            }
             Purpose::Client => {
-                "a bootstrap identity, and the Node has already joined (if it is joining again, \
-                 delete the Node or set rejoin: true)"
+                "a bootstrap identity, and the Node has already joined and is Ready (if it is \
+                 joining again, delete the Node or set rejoin: true)"
             }
         };
         Some(format!("it was asked for by {user:?}, {fault}"))
@@ -114,12 +117,9 @@ impl Policy {
     }
 }
 
-/// A Node that was made ahead of its machine is nobody's yet.
-fn has_had_a_kubelet(node: &Value) -> bool {
-    let is_reported =
-        |it: &Value| it["type"] == "Ready" && it["reason"] != "NodeStatusNeverUpdated";
-    node.list("/status/conditions").iter().any(is_reported)
-        || !node.text("/status/nodeInfo/kubeletVersion").is_empty()
+/// A Node that was made ahead of its machine, or whose certificate has expired, has none.
+fn has_a_working_kubelet(node: &Value) -> bool {
+    readiness(node) == "True" && !node.text("/status/nodeInfo/kubeletVersion").is_empty()
 }
 
 fn subject(content: &SigningRequest, node: &str) -> Option<String> {
