@@ -1,19 +1,26 @@
 //! The objects that a task was given, and where each came from.
 
 mod files;
+mod helm;
+mod kustomize;
+mod load;
 mod reader;
 pub mod render;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod vault;
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::failure::{Cause, Failure};
 
+pub use load::{Loaded, Loader};
 pub use reader::{Read, Reader};
 
 /// Where an object was read. The default is for one that was found on the server.
@@ -36,6 +43,16 @@ impl Origin {
             Some(line) => failure.with("line", line),
             None => failure,
         }
+    }
+
+    fn whole(path: &Path) -> Self {
+        Self { file: path.to_string_lossy().into_owned(), line: None }
+    }
+
+    fn too_large(&self, what: &str) -> Failure {
+        let fix = "Split the input over several tasks, or write it with less nesting and fewer \
+                   aliases.";
+        self.problem(Cause::TooLarge, what, fix)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Gathers the objects of a task's sources, and every problem that they have.
 
-use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Manifest, Origin, files, shape};
+use super::helm::{self, Part};
+use super::load::{Form, Loaded, Loader};
+use super::{Manifest, Origin, shape, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::yaml::{self, Budget, MAX_FAULTS, Place};
 
@@ -34,42 +36,32 @@ pub struct Reader {
 impl Reader {
     /// Reads a file, or the `.json`, `.yaml` and `.yml` files directly in a directory.
     pub fn path(&mut self, path: &Path) {
-        let paths = if path.is_dir() { self.directory(path) } else { vec![path.to_owned()] };
-        // Sizes first, so that too much is refused before any of it is parsed.
-        let mut trial = self.budget.clone();
-        for path in &paths {
-            if let Err(error) = trial.take_input(files::size(path).unwrap_or(0)) {
-                return self.refuse(&whole(path), &error);
-            }
+        let mut loader = Loader::on_host(self.budget.clone());
+        loader.plain(path);
+        self.loaded(loader.finish());
+    }
+
+    /// Reads a path of `src`. Kustomize may take `limit` for each kustomization.
+    pub async fn source(&mut self, path: &Path, recursive: bool, limit: Duration) {
+        if !self.stopped {
+            let mut loader = Loader::on_host(self.budget.clone());
+            loader.source(path, recursive, limit).await;
+            self.loaded(loader.finish());
         }
-        for path in &paths {
-            match files::read(path, self.room()) {
-                Ok(bytes) => self.text(&path.to_string_lossy(), &bytes),
-                Err(error) => self.unreadable(path, &error),
-            }
+    }
+
+    /// Reads what was loaded here or on the controller.
+    pub fn loaded(&mut self, Loaded { texts, warnings, problems }: Loaded) {
+        self.warnings.extend(warnings);
+        problems.into_iter().for_each(|problem| self.add(None, problem));
+        for text in texts {
+            self.parse(&text.name, &text.content, text.form != Form::Rendered);
         }
     }
 
     /// Reads YAML or JSON text, which problems will call `name`.
     pub fn text(&mut self, name: &str, bytes: &[u8]) {
-        if self.stopped {
-            return;
-        }
-        let before = self.counts();
-        let at = |line| Origin { file: name.to_owned(), line: Some(line) };
-        let stream = yaml::stream(bytes, &mut self.budget);
-        for document in stream.documents {
-            self.value(&at(document.line), document.value, &document.items);
-        }
-        for error in &stream.errors {
-            self.refuse(&at(error.line), error);
-        }
-        self.problems[before.1..].sort_by_key(|(line, _)| *line);
-        if let Some(line) = stream.undecodable {
-            let what = "the text is not UTF-8. As in kubectl, the bad bytes are read as U+FFFD";
-            self.warnings.push(format!("{}: {what}.", at(line)));
-        }
-        self.warn_if_empty(name, before);
+        self.parse(name, bytes, true);
     }
 
     /// Reads the `definition` option: an object, YAML text, or a list of either.
@@ -98,23 +90,36 @@ impl Reader {
         Read { manifests: self.manifests, problems, warnings: self.warnings }
     }
 
-    fn directory(&mut self, path: &Path) -> Vec<std::path::PathBuf> {
-        let listing = match files::list(path) {
-            Ok(listing) => listing,
-            Err(error) => {
-                self.unreadable(path, &error);
-                return Vec::new();
-            }
-        };
-        for missed in &listing.near_misses {
-            let why = "as in kubectl, only lower-case .json, .yaml and .yml count in a directory";
-            self.warnings.push(format!("{} is not read: {why}.", missed.display()));
+    fn parse(&mut self, name: &str, bytes: &[u8], has_lines: bool) {
+        let whole = Origin { file: name.to_owned(), line: None };
+        if self.stopped {
+            return;
+        } else if helm::is_package(bytes) {
+            return self.add(None, Part::Package.problem(&whole));
+        } else if vault::is_encrypted(bytes) {
+            return self.add(None, vault::still_encrypted(&whole));
         }
-        if listing.manifests.is_empty() {
-            let fix = "Name the directory that holds the manifests. Subdirectories are not read.";
-            self.invalid(&whole(path), "the directory has no .json, .yaml or .yml file", fix);
+        let before = self.counts();
+        let at = |line| Origin { line: has_lines.then_some(line), ..whole.clone() };
+        let stream = yaml::stream(bytes, &mut self.budget);
+        if let Some(first) = stream.errors.first()
+            && !first.too_large
+            && helm::breaks_at(bytes, first.line)
+        {
+            return self.add(Some(first.line), Part::Template.problem(&at(first.line)));
         }
-        listing.manifests
+        for document in stream.documents {
+            self.value(&at(document.line), document.value, &document.items);
+        }
+        for error in &stream.errors {
+            self.refuse(&at(error.line), error);
+        }
+        self.problems[before.1..].sort_by_key(|(line, _)| *line);
+        if let Some(line) = stream.undecodable {
+            let what = "the text is not UTF-8. As in kubectl, the bad bytes are read as U+FFFD";
+            self.warnings.push(format!("{}: {what}.", at(line)));
+        }
+        self.warn_if_empty(name, before);
     }
 
     fn inline(&mut self, name: String, mut value: Value) {
@@ -140,6 +145,14 @@ impl Reader {
             Value::Array(items) => self.items(origin, items, places),
             // kubectl goes by `items` alone: a custom kind may well end in `List`.
             Value::Object(ref map) if map.contains_key("items") => self.list(origin, value, places),
+            Value::Object(_) if helm::is_metadata(&value) => {
+                self.add(origin.line, Part::Metadata.problem(origin));
+            }
+            Value::Object(_)
+                if shape::text(&value["metadata"]["name"]).is_some_and(helm::has_directive) =>
+            {
+                self.add(origin.line, Part::Template.problem(origin));
+            }
             Value::Object(_) => {
                 if self.is_sound(origin, &value, shape::faults(&value)) {
                     self.manifests.push(Manifest { origin: origin.clone(), value });
@@ -210,29 +223,28 @@ impl Reader {
     }
 
     fn invalid(&mut self, origin: &Origin, what: &str, fix: &str) {
-        if self.stopped {
-            return;
-        }
-        self.stopped = self.problems.len() >= MAX_FAULTS;
-        let last = format!("{what}. Nothing after this is read, with {MAX_FAULTS} problems found");
-        let what = if self.stopped { &last } else { what };
-        self.problems.push((origin.line, origin.problem(Cause::InvalidManifest, what, fix)));
-    }
-
-    fn unreadable(&mut self, path: &Path, error: &io::Error) {
-        let fix = "Check the path and its permissions on the host that the task runs on. For a \
-                   file on the controller, use `template`, or `definition` with a file lookup.";
-        self.invalid(&whole(path), &format!("cannot be read: {error}"), fix);
+        self.add(origin.line, origin.problem(Cause::InvalidManifest, what, fix));
     }
 
     fn refuse(&mut self, origin: &Origin, error: &yaml::Error) {
-        if !error.too_large {
+        if error.too_large {
+            self.add(origin.line, origin.too_large(&error.reason));
+        } else {
             self.invalid(origin, &error.reason, "Correct the YAML or JSON at that line.");
-        } else if !std::mem::replace(&mut self.stopped, true) {
-            let fix = "Split the input over several tasks, or write it with less nesting and \
-                       fewer aliases.";
-            self.problems.push((origin.line, origin.problem(Cause::TooLarge, &error.reason, fix)));
         }
+    }
+
+    fn add(&mut self, line: Option<usize>, mut problem: Failure) {
+        if self.stopped {
+            return;
+        }
+        let is_last = self.problems.len() >= MAX_FAULTS;
+        if is_last {
+            problem.msg +=
+                &format!(". Nothing after this is read, with {MAX_FAULTS} problems found");
+        }
+        self.stopped = is_last || problem.cause == Cause::TooLarge;
+        self.problems.push((line, problem));
     }
 
     fn counts(&self) -> (usize, usize) {
@@ -244,8 +256,4 @@ impl Reader {
             self.warnings.push(format!("{name} holds no objects."));
         }
     }
-}
-
-fn whole(path: &Path) -> Origin {
-    Origin { file: path.to_string_lossy().into_owned(), line: None }
 }

@@ -1,4 +1,4 @@
-//! Functions that run in the controller's own process, for filters, tests and the inventory.
+//! Functions that run in the controller's own process, for filters, `files` and the inventory.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -30,6 +30,7 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
         "refuse_misplaced" => answer(request, |options| misplaced::refuse(&options)),
         "review_options" => answer(request, |task| Ok(kubernetes_core::review(task))),
         "add_to_run" => answer(request, add_to_run),
+        "load_files" => super::run(request, super::sources::load_files),
         "read_manifests" => crate::manifest::read_each(request),
         _ => return None,
     })

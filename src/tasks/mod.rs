@@ -17,6 +17,7 @@ mod kubernetes_core;
 pub mod node;
 pub mod patch;
 pub mod reply;
+pub mod sources;
 mod targets;
 pub mod token;
 pub mod wait;

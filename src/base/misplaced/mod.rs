@@ -31,6 +31,7 @@ impl Meant {
         match option {
             "kubeconfig" | "ca_cert" | "client_cert" | "client_key" | "token" => Self::Content,
             "definition" | "rendered" | "cmd" | "argv" | "stdin" | "variables" => Self::Content,
+            "loaded" => Self::Content,
             "content" | "contents" | "from_literal" | "labels" | "ports" | "rules" => Self::Content,
             "annotations" | "patch" | "edits" | "description" | "display_name" => Self::Content,
             "held" => Self::Content,

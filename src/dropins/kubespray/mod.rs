@@ -18,7 +18,7 @@ use crate::client::Client;
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::manifest::{Read, Reader};
-use crate::tasks::apply::read_places;
+use crate::tasks::sources::read_places;
 use crate::tasks::writing::Writing;
 use crate::tasks::{Context, options};
 use call::{Call, Verb};

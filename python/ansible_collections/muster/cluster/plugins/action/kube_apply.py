@@ -1,13 +1,14 @@
-"""Renders kube_apply's templates on the controller, then runs it with one writer."""
+"""Prepares kube_apply's files and templates on the controller, then runs it with one writer."""
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 
-from ..plugin_utils import private_api
+from ..plugin_utils import files, private_api
 from ..plugin_utils.coordination import earlier
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure, Result
@@ -23,13 +24,18 @@ AS_TEXT = {"convert_data": False} if ANSIBLE_RELEASE < (2, 19) else {}
 class ActionModule(WritingAction):
     module = "kube_apply"
     spec = argument_spec(module)
+    _held: ExitStack
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        with ExitStack() as self._held:
+            return super().run(tmp, task_vars)
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = keep_null_namespace(super().options(task_vars), self._task.args)
-        given = options.pop("template", [])
-        names = given if isinstance(given, list) else [given]
-        if not all(isinstance(name, str) for name in names):
-            raise Failure.arguments("template must be a path or a list of paths.")
+        if "files" in options:
+            paths = _paths("files", options.pop("files"))
+            options["loaded"] = self._held.enter_context(files.loaded(self, paths, options))
+        names = _paths("template", options.pop("template", []))
         if "template" in self._task.args:
             options["rendered"] = [self._render(name, task_vars) for name in names]
         options["outline"] = not self._task.async_val
@@ -54,6 +60,14 @@ class ActionModule(WritingAction):
                 file=name,
             ) from None
         return {"name": path, "text": text or ""}
+
+
+def _paths(option: str, given: Any) -> list[str]:
+    names = given if isinstance(given, list) else [given]
+    # Ansible would take an empty name for the directory that it searches.
+    if not all(isinstance(name, str) and name for name in names):
+        raise Failure.arguments(f"{option} must be a path or a list of paths.")
+    return names
 
 
 def _refuse_content(name: str) -> None:

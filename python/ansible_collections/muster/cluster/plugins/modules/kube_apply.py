@@ -23,7 +23,23 @@ options:
     description:
       - A file, a directory or an http(s) URL, or a list of them, read on the host.
       - Of a directory, the C(.yaml), C(.yml) and C(.json) files are read, in order of name.
+      - A directory with a kustomization is rendered by the host's C(kubectl), C(oc) or
+        C(kustomize). A Helm chart is refused, and is for C(kubernetes.core.helm).
     type: raw
+  files:
+    description:
+      - A file or a directory on the controller, or a list of them, found as
+        M(ansible.builtin.copy) finds its source. Directories are read as in O(src).
+      - The content is never templated. A file that is encrypted with Ansible Vault is decrypted.
+      - A kustomization is rendered by the controller's C(kubectl), C(oc) or C(kustomize).
+    type: raw
+  recursive:
+    description:
+      - Read the subdirectories of a directory in O(src) or O(files) too.
+      - One with a kustomization is rendered as a whole. The task fails if one of those builds on
+        another, as an overlay does on its base, or if there is a Helm chart among them.
+    type: bool
+    default: false
   definition:
     description: An object, a list of objects, or YAML or JSON text.
     type: raw
@@ -116,6 +132,15 @@ EXAMPLES = r"""
     src: /etc/kubernetes/addons/monitoring
     namespace: monitoring
     prune: monitoring
+
+- name: Apply the role's files/monitoring, whose alerting rules are not for Jinja
+  muster.cluster.kube_apply:
+    files: monitoring
+    recursive: true
+
+- name: Apply a kustomize overlay that lies beside the playbook
+  muster.cluster.kube_apply:
+    files: shop/overlays/production
 
 - name: Label a Secret that another task applies, and leave the rest of it alone
   muster.cluster.kube_apply:

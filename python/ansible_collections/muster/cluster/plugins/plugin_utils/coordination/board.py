@@ -44,7 +44,7 @@ def load(path: Path) -> Any:
     return json.loads(path.read_text()) if path.exists() else None
 
 
-def _try_lock(file: IO[Any], kind: int) -> bool:
+def try_lock(file: IO[Any], kind: int) -> bool:
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -93,7 +93,7 @@ class Board:
     def exclusive(self, timeout: float) -> Iterator[None]:
         """Keeps the other hosts out of this block, unless one is in it for `timeout` seconds."""
         deadline = time.monotonic() + timeout
-        while not _try_lock(self._log, fcntl.LOCK_EX) and time.monotonic() < deadline:
+        while not try_lock(self._log, fcntl.LOCK_EX) and time.monotonic() < deadline:
             time.sleep(POLL)
         try:
             yield
@@ -141,4 +141,4 @@ class Board:
 
     def _is_present(self, host: str) -> bool:
         with self._file("present", host).open() as presence:
-            return not _try_lock(presence, fcntl.LOCK_SH)
+            return not try_lock(presence, fcntl.LOCK_SH)
