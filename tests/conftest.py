@@ -24,6 +24,12 @@ def no_ambient_cluster():
             del os.environ[name]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def thrifty_go_programs():
+    """kubectl and a starting server spend about a third of their time collecting garbage."""
+    os.environ.update(GOGC="400", GOMEMLIMIT="600MiB")
+
+
 @pytest.fixture(scope="session")
 def clusters(tmp_path_factory):
     """`clusters(version)` is the session's control plane of that release. Do not break it."""

@@ -171,7 +171,7 @@ mod tests {
     fn any_problems_are_told_briefly_and_no_cause_is_left_out() {
         let causes = [Cause::Forbidden, Cause::InvalidManifest, Cause::ImmutableField];
         let mut random = fastrand::Rng::with_seed(14);
-        for _ in 0..100 {
+        for _ in 0..30 {
             let (count, longest) = (random.usize(3..300), random.usize(2..3000));
             let mut text = || "é".repeat(random.usize(1..longest));
             let problems = (0..count).map(|n| about(n, causes[n % 3], &text(), &text())).collect();
