@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Edit;
 use super::desired::Desired;
 use super::order::{Tier, tier};
-use super::prune::Recording;
+use super::prune::{PART_OF, Recording};
 use crate::base::failure::Failure;
 use crate::base::object::Id;
 use crate::manifest::{Manifest, Origin};
@@ -114,7 +114,12 @@ pub struct Operation {
 impl Operation {
     /// One for each of `manifests`. Those that cannot be sent go to `problems` instead.
     pub fn each(verb: Verb, manifests: Vec<Manifest>, problems: &mut Vec<Failure>) -> Vec<Self> {
-        let operations = manifests.into_iter().map(|manifest| Self::new(verb, manifest));
+        let operations = manifests.into_iter().map(|mut manifest| {
+            // An export has the label of its set, and a copy made from it is no member.
+            let labels = manifest.value.pointer_mut("/metadata/labels");
+            labels.and_then(Value::as_object_mut).and_then(|labels| labels.remove(PART_OF));
+            Self::new(verb, manifest)
+        });
         operations.filter_map(|made| made.map_err(|problem| problems.push(problem)).ok()).collect()
     }
 

@@ -12,6 +12,7 @@ use super::compare::content;
 use super::removal::{item_name, removed};
 use super::{Manager, Verb};
 use crate::base::object::{Id, Key};
+use crate::base::words::listed;
 
 /// Deep enough for a variable of a CronJob's container, and too shallow for most of a CRD's schema.
 const DEEPEST: usize = 9;
@@ -27,6 +28,8 @@ pub struct Outline {
     fields: Option<String>,
     /// Whether the write took anything from the object.
     has_removed: bool,
+    /// Whether it was deleted for having left a set.
+    is_pruned: bool,
 }
 
 impl Outline {
@@ -42,11 +45,12 @@ impl Outline {
             manager: manager.name().to_owned(),
             fields,
             has_removed: false,
+            is_pruned: false,
         })
     }
 
-    pub(super) fn having_removed(self, paths: &[String]) -> Self {
-        Self { has_removed: !paths.is_empty(), ..self }
+    pub(super) fn having_removed(self, paths: &[String], is_pruned: bool) -> Self {
+        Self { has_removed: !paths.is_empty(), is_pruned, ..self }
     }
 }
 
@@ -99,9 +103,15 @@ impl Run {
     pub fn add(&mut self, task: &str, outlines: Outlines) -> Vec<String> {
         let Outlines { cluster, check_mode, objects } = outlines;
         let (cluster, mut warnings) = (self.0.entry(cluster).or_default(), Vec::new());
-        for Outline { id, manager, fields, has_removed } in objects {
+        let (applies, mut pruned) = (objects.iter().any(|it| it.fields.is_some()), Vec::new());
+        for Outline { id, manager, fields, has_removed, is_pruned } in objects {
             let Some(fields) = fields else {
-                cluster.remove(&id.key());
+                let mut earlier =
+                    cluster.remove(&id.key()).into_iter().flat_map(BTreeMap::into_values);
+                // The items of a loop, and the hosts of a play, are one task.
+                if is_pruned && applies && earlier.any(|it| it.task == task) {
+                    pruned.push(id);
+                }
                 continue;
             };
             let managers = cluster.entry(id.key()).or_default();
@@ -114,6 +124,13 @@ impl Run {
             }
             managers.insert(manager, Applied { task: task.to_owned(), check_mode, fields });
         }
+        warnings.extend((!pruned.is_empty()).then(|| {
+            format!(
+                "{}: pruned, although this same task applied that for another item or host. Give \
+                 all objects of a set in one call.",
+                listed(&pruned, MOST_SHOWN)
+            )
+        }));
         warnings
     }
 }
@@ -127,10 +144,7 @@ fn warning<'a>(id: &Id, earlier: &Applied, now: impl Iterator<Item = &'a str>) -
             lost.retain(|path| by_another.iter().any(|own| path.starts_with(own)));
             lost
         })?;
-    let mut shown = lost.iter().take(MOST_SHOWN).cloned().collect::<Vec<_>>().join(", ");
-    if lost.len() > MOST_SHOWN {
-        shown += &format!(" and {} more", lost.len() - MOST_SHOWN);
-    }
+    let shown = listed(&lost, MOST_SHOWN);
     (!lost.is_empty()).then(|| {
         format!(
             "{id}: the manifest undoes the task {:?} of this run, by removing {shown}. If each \

@@ -104,7 +104,11 @@ async fn until(end: Instant, area: Area, section: impl Future<Output = Section>)
 }
 
 async fn host() -> Section {
-    let seen = format!("{} is valid, and no kubelet has a wrong one", hostname::running_name());
+    let name = hostname::running_name();
+    let seen = match hostname::check(&name) {
+        Ok(_) => format!("{name} is valid, and no kubelet has a wrong one"),
+        Err(_) => format!("{name} is no Node name, but the kubelet has been given another"),
+    };
     Section::new(Area::Hostname, seen).with(Severity::Error, hostname::findings().await)
 }
 

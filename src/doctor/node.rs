@@ -110,7 +110,9 @@ fn not_ready(name: &str, node: &Value) -> Option<Failure> {
 
 /// A kubelet asks anew at each start and waits only for its last request.
 fn pending(name: &str, oldest_first: &[csr::Request]) -> Option<Failure> {
-    let last = oldest_first.iter().rfind(|request| request.purpose() == Some(Purpose::Serving));
+    let own =
+        oldest_first.iter().filter(|it| it.requester().strip_prefix("system:node:") == Some(name));
+    let last = own.rev().find(|request| request.purpose() == Some(Purpose::Serving));
     let request = last.filter(|last| last.standing() == Standing::Pending)?.name();
     let msg = format!(
         "The kubelet's request {request} for a serving certificate is pending. Without that certificate, kubectl logs, exec and top fail for the Node {name}."
@@ -130,7 +132,7 @@ mod tests {
         let request = |name: &str, signer: &str, conditions: Value| {
             csr::Request::of(json!({
                 "metadata": {"name": name},
-                "spec": {"signerName": format!("kubernetes.io/{signer}")},
+                "spec": {"signerName": format!("kubernetes.io/{signer}"), "username": "system:node:a"},
                 "status": {"conditions": conditions},
             }))
         };
@@ -141,5 +143,6 @@ mod tests {
         ];
         assert_eq!(pending("a", &requests[..1]).unwrap().details["request"], "first");
         assert_eq!(pending("a", &requests), None);
+        assert_eq!(pending("b", &requests[..1]), None);
     }
 }

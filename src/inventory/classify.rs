@@ -42,7 +42,7 @@ enum Names {
 pub fn classify(Request { groups, roles }: Request) -> Result<Groups, Failure> {
     let (given, mapping) = (Given(&groups), roles.unwrap_or_default());
     let mapped = |names: &Option<Names>| names.as_ref().map(|it| given.mapped(it)).transpose();
-    let implied = given.roles();
+    let implied = given.roles(mapping.control_plane.is_some());
     // Most installers have no group for etcd, so theirs is a guess that anything else replaces.
     let etcd = match (given.hosts(&["etcd"]), mapped(&mapping.etcd)?) {
         (own, None) if own.is_empty() => implied.etcd,
@@ -93,7 +93,7 @@ impl Given<'_> {
     }
 
     /// By one installer's groups. Beside those, such everyday words as `nodes` are the user's own.
-    fn roles(&self) -> Roles {
+    fn roles(&self, has_mapped_masters: bool) -> Roles {
         let of = |control_plane: &[&str], workers: &[&str]| Roles {
             control_plane: self.hosts(control_plane),
             workers: self.hosts(workers),
@@ -106,7 +106,9 @@ impl Given<'_> {
         } else if self.has(&["rke2_servers", "rke2_agents"]) && !self.has(&["masters"]) {
             of(&["rke2_servers"], &["rke2_agents"])
         } else if let Some([servers, agents]) = K3S.iter().find(|it| may_be_k3s && self.has(*it)) {
-            let mut roles = of(&[servers], &[agents]);
+            let is_a_guess = has_mapped_masters && !self.has(&["k3s_cluster"]);
+            let mut roles =
+                of(if is_a_guess { &[] } else { std::slice::from_ref(servers) }, &[agents]);
             // A single server keeps its data in SQLite.
             if roles.etcd.len() == 1 {
                 roles.etcd.clear();
@@ -172,6 +174,7 @@ mod tests {
         ] {
             assert_eq!(roles(groups, Value::Null), expected, "{groups}");
         }
+        assert_eq!(roles("ctl=c server=z agent=w", json!({"control_plane": "ctl"})), "c/w/");
     }
 
     #[test]

@@ -126,8 +126,13 @@ impl Writing {
         {
             let look =
                 async |client: &Client| Ok(pruning.look(client, operations, settings).await?);
-            let outlook = session.retry(look).await?;
-            pruning.begin(outlook, operations, changes);
+            match session.retry(look).await {
+                // The rights that the objects themselves need are then named too.
+                Err(Stop::Failed(failure)) if failure.cause == Cause::Forbidden => {
+                    problems.push(failure);
+                }
+                outlook => pruning.begin(outlook?, operations, changes),
+            }
         }
         let Self { operations, problems, progress, changes, pruning } = &*self;
         let job = Job { operations, settings, peers: &context.peers, progress, changes };

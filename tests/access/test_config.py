@@ -128,7 +128,8 @@ def test_new_credentials_replace_the_old_and_the_users_own_settings_stay(write, 
     edited["clusters"][0]["cluster"]["disable-compression"] = True
     dest.write_text(yaml.safe_dump(edited))
     assert not write()["changed"]
-    assert write(kubeconfig=plane.config(user="alice"))["changed"] and whoami(dest) == "alice"
+    [warning] = write(kubeconfig=plane.config(user="alice"))["warnings"][-1:]
+    assert ("was for" in warning, whoami(dest)) == (True, "alice")
     edited["users"][0]["user"] = {"token": plane.tokens["alice"]}
     assert read(dest) == edited
 

@@ -131,6 +131,43 @@ def test_what_would_take_more_with_it_stays_until_it_is_allowed(apply, unique):
     assert [name for _, name in done(result)] == ["f", "inside", f"foos.{group}", unique]
 
 
+def test_an_allowed_namespace_stays_while_it_has_a_claim(apply, unique):
+    claim = kinds.claim() | {"metadata": {"name": "data", "namespace": unique}}
+    apply(KEPT, kinds.space(unique), claim, prune="set")
+    result = apply.attempt(KEPT, prune="set", prune_allow=["Namespace"])
+    assert (done(result), len(result["warnings"])) == ([], 2)
+
+
+def test_the_owner_of_a_named_object_stays(apply):
+    apply(KEPT, kinds.secret(), prune="set")
+    uid = apply.get("secret", "s")["metadata"]["uid"]
+    owners = [{"apiVersion": "v1", "kind": "Secret", "name": "s", "uid": uid}]
+    apply.kubectl("patch", "cm/kept", "-p", json.dumps({"metadata": {"ownerReferences": owners}}))
+    result = apply.attempt(KEPT, prune="set")
+    assert (done(result), "kept would go with it" in result["warnings"][0]) == ([], True)
+
+
+def test_a_restored_member_is_pruned_and_a_copy_is_not(apply):
+    apply(KEPT, kinds.config_map("old", a="1"), prune="set")
+    export = json.loads(apply.kubectl("get", "cm/old", "-ojson").stdout)
+    apply.kubectl("replace", "--force", "-f-", stdin=export)
+    apply(export | {"metadata": export["metadata"] | {"name": "backup"}})
+    assert done(apply.attempt(KEPT, prune="set")) == [("deleted", "old")]
+
+
+def test_a_removal_that_names_the_sets_namespace_takes_all_in_it(apply):
+    apply(kinds.claim(), prune="set")
+    result = apply.attempt(kinds.space(apply.namespace), prune="set", state="absent")
+    assert (len(done(result)), result.get("warnings")) == (2, None)
+
+
+def test_a_loop_that_prunes_its_earlier_items_is_warned_of(ansible, apply):
+    task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "prune": "set"}
+    task["definition"] = kinds.config_map("{{ item }}")
+    run = ansible.play([{"muster.cluster.kube_apply": task, "loop": ["a", "b"]}], ["m1"])
+    assert "/a: pruned, although" in " ".join(run.output.split())
+
+
 def test_an_object_in_a_new_version_is_the_same_object(apply):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "d"}
     spec = {"scaleTargetRef": target, "maxReplicas": 2}
@@ -157,17 +194,23 @@ def test_a_set_may_bring_its_own_namespace_and_goes_whole(apply, unique):
     assert apply.cluster.get("secret", "set", unique) is None
 
 
-def test_a_part_of_anothers_object_does_not_get_it_pruned(apply):
+@pytest.mark.parametrize("manager", [None, "part"])
+def test_a_part_of_anothers_object_does_not_get_it_pruned(apply, manager):
     apply.kubectl("create", "secret", "generic", "s", "--from-literal=a=1")
-    apply(KEPT, kinds.thing("v1", "Secret", "s"), prune="set", field_manager="part")
-    result = apply.attempt(KEPT, prune="set", field_manager="part")
-    assert (done(result), "only a part" in result["warnings"][0]) == ([], True)
+    apply(KEPT, kinds.thing("v1", "Secret", "s"), prune="set", field_manager=manager)
+    result = apply.attempt(prune="set", state="absent")
+    assert (done(result), "only a part" in result["warnings"][0]) == ([("deleted", "kept")], True)
 
 
 def test_a_name_that_is_taken_and_a_missing_right_are_found_before_any_write(apply, unique):
     apply(kinds.secret("taken", a="1"))
     for objects, name in [([KEPT], "taken"), ([KEPT, kinds.secret("own")], "own")]:
         assert apply.attempt(*objects, prune=name)["cause"] == "invalid_arguments"
+    powerless = apply.attempt(KEPT, prune="set", kubeconfig=apply.cluster.kubeconfig(user=unique))
+    assert ("secrets" in powerless["msg"], powerless["missing"][0]["resource"]) == (
+        True,
+        "configmaps",
+    )
     rights = kinds.role("r", kinds.rule("get list create patch", "configmaps"))
     apply(rights, kinds.binding("b", "r", user=unique))
     task = {"kubeconfig": apply.cluster.kubeconfig(user=unique), "prune": "configmap/set"}

@@ -112,7 +112,7 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
     assert len(result["warnings"]) == len(expected)
 
 
-def test_a_node_that_is_not_ready_may_bootstrap_again(approve, machine):
+def test_a_node_whose_kubelet_is_silent_may_bootstrap_again(approve, machine):
     again = machine.register(ready=False).ask("client", by=BOOTSTRAP)
     assert approve(machine)["approved"] == [again]
 

@@ -47,6 +47,8 @@ pub async fn storage_owners(
                 && let Some((resource, owner)) =
                     owner(client, &reference, storage.namespace.as_deref()).await?
             {
+                // A namespace or a definition is referred to without its uid.
+                owners.entry(owner.text("/metadata/uid").to_owned()).or_insert(storage.clone());
                 let mut above = owner.list("/metadata/ownerReferences").to_vec();
                 if reaches_everywhere && !is_built_in(resource.group()) {
                     let name = format!("{}.{}", resource.plural, resource.group());

@@ -58,7 +58,8 @@ impl Engine<'_> {
             && let Some(outline) =
                 Outline::of(&item.id, item.verb, &item.manager, &item.desired.value)
         {
-            self.changes.outline(&item.key, outline.having_removed(&change.removed));
+            let is_pruned = item.is_pruned() && change.action == Action::Deleted;
+            self.changes.outline(&item.key, outline.having_removed(&change.removed, is_pruned));
         }
         self.changes.record(&item.id, change);
     }

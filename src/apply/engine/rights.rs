@@ -71,6 +71,14 @@ impl<'a> Engine<'a> {
             _ if refusal.code == 404 && item.desired.value["roleRef"].is_object() => {
                 self.unbindable(item).await
             }
+            _ if item.verb.deletes() => {
+                let mut failure = refusal.failure(self.client.target());
+                if failure.cause == Cause::InvalidManifest {
+                    failure.msg.insert_str(0, "it cannot be deleted: ");
+                    "Change the policy or webhook that protects it.".clone_into(&mut failure.fix);
+                }
+                failure
+            }
             _ => refusal.failure(self.client.target()),
         }
     }

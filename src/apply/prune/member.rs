@@ -6,9 +6,12 @@ use serde_json::Value;
 use super::set::{PART_OF, set_of};
 use crate::apply::compare::is_empty;
 use crate::apply::field_set::FieldSet;
-use crate::apply::manager::{CREATE, DEFAULT};
+use crate::apply::manager::{CREATE, DEFAULT, KUBECTL_RECORD};
 use crate::apply::{Manager, last_applied};
 use crate::base::object::{Fields, Id};
+
+/// The field managers of tools with which people make whole objects.
+const MAKERS: [&str; 5] = [CREATE, "helm", "kubectl-create", "kubectl-expose", "kubectl-replace"];
 
 /// A kind that is pruned only if the task allows it, because more than the object would be lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,17 +57,23 @@ pub fn was_enrolled(live: &Value, manager: &Manager) -> bool {
         !FieldSet(&entry["fieldsV1"]).field("metadata").field("labels").field(PART_OF).is_empty()
     };
     let owners = live.list("/metadata/managedFields").iter().filter(owns_label);
-    let mut owners = owners.map(|entry| entry.text("/manager")).peekable();
-    if owners.peek().is_some() {
-        let has_record = |name: &str| {
-            last_applied::text(live, &Manager::Named(name.to_owned()).record_key()).is_some()
-        };
-        return owners.any(|it| [DEFAULT, CREATE, manager.name()].contains(&it) || has_record(it));
-    }
-    // Where fields are not tracked, a copy gives itself away by the record of its original.
-    let identity = |object: &Value| (Id::of(object).key(), set_of(object).map(String::from));
-    let mut records = last_applied::keys(live).filter_map(|key| last_applied::read(live, key));
-    records.any(|record| identity(&record) == identity(live))
+    let owners = Vec::from_iter(owners.map(|entry| entry.text("/manager")));
+    let is_among = |names: &[&str]| names.iter().any(|name| owners.contains(name));
+    // A restored object has lost its owners, but not its record. A copy has the record of its
+    // original, unless kubectl applied it.
+    is_among(&[DEFAULT, CREATE, manager.name()])
+        || (enrolment(live).is_some() && !is_among(&["kubectl", "kubectl-client-side-apply"]))
+}
+
+/// The key and the manifest of the record that put `live` in its set.
+fn enrolment(live: &Value) -> Option<(&str, Value)> {
+    let identity = |object: &Value| {
+        let Id { kind, namespace, name, .. } = Id::of(object);
+        (kind, namespace, name, set_of(object).map(String::from))
+    };
+    let mut records =
+        last_applied::keys(live).filter_map(|it| Some((it, last_applied::read(live, it)?)));
+    records.find(|(_, record)| identity(record) == identity(live))
 }
 
 /// Whether a controller made `live`, so that a copied label on it is to be expected.
@@ -72,14 +81,18 @@ pub fn is_derived(live: &Value) -> bool {
     !live.list("/metadata/ownerReferences").is_empty() || live["kind"] == "Endpoints"
 }
 
-/// Whether the named `manager` applied only a part of `live`, which is somebody else's object.
-pub fn is_only_partly_applied(live: &Value, manager: &Manager) -> bool {
-    let Manager::Named(_) = manager else { return false };
-    let key = manager.record_key();
-    let own = last_applied::read(live, &key).unwrap_or_default();
+/// Whether the set applied only a part of `live`, which is somebody else's object.
+pub fn is_only_partly_applied(live: &Value) -> bool {
+    let Some((key, own)) = enrolment(live) else { return false };
     let lacks = |field: &&str| own[field].is_null() && !is_empty(&live[field]);
-    last_applied::keys(live).any(|other| other != key)
-        || (live["kind"] != "Namespace" && ["data", "spec", "rules"].iter().any(lacks))
+    let is_fragment = live["kind"] != "Namespace" && ["data", "spec", "rules"].iter().any(lacks);
+    if key == KUBECTL_RECORD {
+        // An add-on's own empty Secret, which its controller has filled, is no fragment.
+        let mut writers = live.list("/metadata/managedFields").iter();
+        is_fragment && writers.any(|entry| MAKERS.contains(&entry.text("/manager")))
+    } else {
+        is_fragment || last_applied::keys(live).any(|other| other != key)
+    }
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use std::cell::Cell;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::compare::is_empty;
 use super::{ChangeSet, Job, Operation, Progress, Settings, State, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
@@ -21,7 +22,7 @@ use crate::manifest::{Manifest, Origin};
 use member::Protected;
 use set::{Name, Scope, Set};
 pub use set::{PART_OF, Recording, set_of};
-use survey::Survey;
+use survey::{Survey, is_home_of};
 
 /// The options of a task that are about pruning.
 #[derive(Default, Deserialize)]
@@ -135,8 +136,15 @@ impl Pruning {
         let widens = !is_removal && recorded.as_ref() != Some(&widest);
         let opening = widens.then(|| record(Recording::Widen, &wanted)).transpose()?;
         let last = if is_removal { findings.left } else { wanted.union(&findings.left) };
+        let mut going = operations.iter().chain(&findings.deletions).filter(|_| is_removal);
+        let loses_its_home = going.any(|it| is_home_of(&Id::of(&it.desired.value), &set.parent));
         let closing = match parent {
-            Some(parent) if last.kinds.is_empty() => Some(Operation::on(Verb::Delete, &parent)?),
+            // Someone may have come to keep data in it.
+            Some(parent)
+                if loses_its_home || (last.kinds.is_empty() && is_empty(&parent["data"])) =>
+            {
+                Some(Operation::on(Verb::Delete, &parent)?)
+            }
             Some(_) if last != widest => Some(record(Recording::Narrow, &last)?),
             _ => None,
         };

@@ -109,6 +109,11 @@ pub fn set_of(object: &Value) -> Option<&str> {
     object["metadata"]["labels"][PART_OF].as_str()
 }
 
+/// Whether `object` is the parent of any set.
+pub fn is_parent(object: &Value) -> bool {
+    object["metadata"]["labels"].get(ID).is_some()
+}
+
 /// Where a set's members may be.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scope {

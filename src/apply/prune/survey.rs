@@ -1,5 +1,6 @@
 //! Finds the members of a set that a task no longer names. Nothing here writes.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, stream};
@@ -7,7 +8,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::member::{Protected, is_derived, is_only_partly_applied, was_enrolled};
-use super::set::{PART_OF, Scope, Set};
+use super::set::{PART_OF, Scope, Set, is_parent};
 use crate::apply::engine::{is_about_the_server, storage_owners};
 use crate::apply::order::is_built_in;
 use crate::apply::{Manager, Operation, Verb};
@@ -15,6 +16,9 @@ use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::object::{Fields, Id, group_of, is_terminating};
 use crate::client::{CONCURRENCY, Client, Request};
 use crate::cluster::discovery::{self, Catalog, Query, Resource};
+
+/// By the uid of an owner, an object that would be deleted with it.
+type Owners = HashMap<String, Id>;
 
 /// What is to become of the members that the task does not name.
 #[derive(Default)]
@@ -53,17 +57,17 @@ impl Survey<'_> {
     /// Looks through `scope`.
     pub async fn run(&self, scope: &Scope) -> Result<Findings, Failure> {
         let mut findings = Findings::default();
-        let strays = self.strays(scope, &mut findings).await?;
+        let (strays, needed) = self.strays(scope, &mut findings).await?;
         // Each look for claims covers a namespace, or for `None` the cluster.
         let mut owners = HashMap::new();
         for live in strays {
             let id = Id::of(&live);
             if !was_enrolled(&live, self.manager) {
-                let why = "it has the set's label, but not from Muster";
+                let why = "it has the set's label, but not from Muster. Delete it or the label";
                 findings.warnings.extend((!is_derived(&live)).then(|| not_pruned(&id, why)));
                 continue;
             }
-            match self.objection(&live, &mut owners).await? {
+            match self.objection(&live, &needed, &mut owners).await? {
                 Some(_) if is_terminating(&live) => {}
                 Some(why) => {
                     findings.left.cover(&id, self.set);
@@ -75,8 +79,13 @@ impl Survey<'_> {
         Ok(findings)
     }
 
-    /// The objects with the set's label that the task does not name, each once.
-    async fn strays(&self, scope: &Scope, findings: &mut Findings) -> Result<Vec<Value>, Failure> {
+    /// The objects with the set's label that the task does not name, each once, and the owners of
+    /// those that it does.
+    async fn strays(
+        &self,
+        scope: &Scope,
+        findings: &mut Findings,
+    ) -> Result<(Vec<Value>, Owners), Failure> {
         let (catalog, mut queries) = (Catalog::new(self.client, None), Vec::new());
         let mut unreadable = |kind: &String, failure: Failure| {
             if is_about_the_server(&failure) || failure.cause == Cause::Forbidden {
@@ -105,9 +114,13 @@ impl Survey<'_> {
             all.retain(|it| id.namespace.is_none() || it.namespace == id.namespace);
             all
         };
+        let needed = RefCell::new(Owners::new());
         let unnamed = |live: Value| {
             let group = group_of(live.text("/apiVersion"));
             let is_named = namesakes(&live).iter().any(|it| it.group_kind().0 == group);
+            for owner in live.list("/metadata/ownerReferences").iter().filter(|_| is_named) {
+                needed.borrow_mut().insert(owner.text("/uid").to_owned(), Id::of(&live));
+            }
             (!is_named).then_some(live)
         };
         let mut lists = stream::iter(&queries)
@@ -127,7 +140,7 @@ impl Survey<'_> {
                 strays.push(live);
             }
         }
-        Ok(strays)
+        Ok((strays, needed.take()))
     }
 
     fn queries(&self, resource: &Resource, scope: &Scope) -> Vec<Query> {
@@ -158,20 +171,28 @@ impl Survey<'_> {
     async fn objection(
         &self,
         live: &Value,
-        owners: &mut HashMap<Option<String>, HashMap<String, Id>>,
+        needed: &Owners,
+        owners: &mut HashMap<Option<String>, Owners>,
     ) -> Result<Option<String>, Failure> {
         let unless_allowed = |kind: Protected, stake: &str| {
             let why = format!("{stake}. To let it go, add {kind:?} to prune_allow");
             (!self.allowed.contains(&kind)).then_some(why)
         };
-        if let Some(needy) = self.dependent(live) {
+        let owned = needed.get(live.text("/metadata/uid"));
+        if self.is_removal && self.goes_anyway(&Id::of(live)) {
+            return Ok(None);
+        }
+        if let Some(needy) = self.dependent(live).or(owned).filter(|_| !self.is_removal) {
             return Ok(Some(format!("{needy} would go with it")));
         }
-        if is_only_partly_applied(live, self.manager) {
-            return Ok(Some("the task's field_manager applied only a part of it".to_owned()));
+        if is_parent(live) {
+            return Ok(Some("it is the record of a set".to_owned()));
         }
-        if let Some(kind) = Protected::of(live) {
-            return Ok(unless_allowed(kind, kind.stake()));
+        if is_only_partly_applied(live) {
+            return Ok(Some("the set applied only a part of it".to_owned()));
+        }
+        if let Some(why) = Protected::of(live).and_then(|it| unless_allowed(it, it.stake())) {
+            return Ok(Some(why));
         }
         let home = Id::of(live).namespace;
         if !owners.contains_key(&home) {
@@ -191,17 +212,27 @@ impl Survey<'_> {
         }))
     }
 
+    /// Whether a removal names the Namespace that `id` is in.
+    fn goes_anyway(&self, id: &Id) -> bool {
+        self.named.iter().any(|named| is_home_of(named, id))
+    }
+
     /// An object that is to stay, and that needs `live` as its namespace or definition.
     fn dependent(&self, live: &Value) -> Option<&Id> {
-        let staying = self.named.iter().chain([&self.set.parent]).filter(|_| !self.is_removal);
+        let mut staying = self.named.iter().chain([&self.set.parent]);
         let defined = (live.text("/spec/group"), live.text("/spec/names/kind"));
         let (kind, name) = (Protected::of(live)?, live.text("/metadata/name"));
-        staying.into_iter().find(|id| match kind {
+        staying.find(|id| match kind {
             Protected::Namespace => id.namespace.as_deref() == Some(name),
             Protected::CustomResourceDefinition => id.group_kind() == defined,
             _ => false,
         })
     }
+}
+
+/// Whether `namespace` is the Namespace that `id` is in.
+pub fn is_home_of(namespace: &Id, id: &Id) -> bool {
+    namespace.group_kind() == ("", "Namespace") && id.namespace.as_ref() == Some(&namespace.name)
 }
 
 /// The resource of a kind such as `Deployment.apps`, unless the server no longer has it.

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use serde_json::{Map, Value, json};
 
 use super::document::{Document, Kind};
-use super::{Export, file_id};
+use super::{Export, certificate, file_id};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::kubeconfig::parse_server;
@@ -44,7 +44,7 @@ impl Export {
     }
 
     /// Whether `context` leads to another cluster, and not to this one moved or built again.
-    pub fn is_elsewhere(&self, document: &Document, context: &str) -> bool {
+    fn is_elsewhere(&self, document: &Document, context: &str) -> bool {
         let Some(stored) = document.used_by(context, Kind::Cluster) else { return false };
         let (theirs, ours) = (parse_server(stored.text("/server")), parse_server(&self.endpoint));
         let ca = "certificate-authority-data";
@@ -53,6 +53,25 @@ impl Export {
         let is_moved =
             shares_ca && theirs.as_ref().map(|it| it.path()) == ours.as_ref().map(|it| it.path());
         theirs != ours && !is_moved
+    }
+
+    /// What `context` stands for, if that is something else than this one, and is thus lost.
+    pub fn displaces(&self, document: &Document, context: &str) -> Option<String> {
+        let (cluster, ca) =
+            (document.used_by(context, Kind::Cluster)?, "certificate-authority-data");
+        let has_another_ca = cluster.get(ca).zip(self.cluster.get(ca)).is_some_and(|(a, b)| a != b);
+        let earlier = document.used_by(context, Kind::User).and_then(certificate);
+        let earlier = earlier.map(|it| it.subject);
+        if self.is_elsewhere(document, context) {
+            Some("led to another cluster".to_owned())
+        } else if has_another_ca {
+            Some("had another CA, as an earlier cluster at this address would".to_owned())
+        } else if parse_server(cluster.text("/server")) != parse_server(&self.endpoint) {
+            Some("led to another address with the same CA".to_owned())
+        } else {
+            let subject = certificate(&self.user).map(|it| it.subject);
+            earlier.filter(|it| Some(it) != subject.as_ref()).map(|it| format!("was for {it}"))
+        }
     }
 
     /// Writes the context `name` into `document`, which is the content of the file with `status`.

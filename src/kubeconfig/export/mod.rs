@@ -16,9 +16,9 @@ use url::Url;
 use super::exec::Plugin;
 use super::{Credentials, Options, Target, given};
 use crate::base::failure::Failure;
-use crate::base::object::drop_nulls;
+use crate::base::object::{Fields, drop_nulls};
 use crate::base::secret::Secret;
-use crate::pki::Material;
+use crate::pki::{self, Certificate, Material};
 pub use diff::diff;
 pub use document::Document;
 
@@ -168,6 +168,12 @@ fn names(target: &Target, endpoint: &Url, wanted: Wanted<'_>) -> Vec<String> {
     };
     let place = endpoint[url::Position::BeforeHost..].trim_end_matches('/');
     vec![usual.clone(), format!("{usual}@{place}")]
+}
+
+/// The client certificate that a kubeconfig's `user` holds.
+pub fn certificate(user: &Value) -> Option<Certificate> {
+    let pem = Material::decode(String::new(), user.text("/client-certificate-data")).ok()?;
+    pki::certificates(&pem).ok()?.into_iter().next()
 }
 
 fn embed(material: &Material) -> String {

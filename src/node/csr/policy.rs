@@ -29,7 +29,7 @@ pub struct Policy {
     pub addresses: Vec<Allowed>,
     /// Whether the addresses that a Node reports count as its own.
     pub trust_node_addresses: bool,
-    /// Whether a bootstrap identity may have the name of a Node whose kubelet is Ready.
+    /// Whether a bootstrap identity may have the name of a Node whose kubelet is reporting.
     pub rejoin: bool,
     /// A user who may ask in any kubelet's place.
     #[serde(skip)]
@@ -90,7 +90,7 @@ impl Policy {
                 return None;
             }
             Purpose::Client => {
-                "a bootstrap identity, and the Node has already joined and is Ready (if it is \
+                "a bootstrap identity, and the Node has already joined (if it is \
                  joining again, delete the Node or set rejoin: true)"
             }
         };
@@ -119,7 +119,8 @@ impl Policy {
 
 /// A Node that was made ahead of its machine, or whose certificate has expired, has none.
 fn has_a_working_kubelet(node: &Value) -> bool {
-    readiness(node) == "True" && !node.text("/status/nodeInfo/kubeletVersion").is_empty()
+    matches!(readiness(node), "True" | "False")
+        && !node.text("/status/nodeInfo/kubeletVersion").is_empty()
 }
 
 fn subject(content: &SigningRequest, node: &str) -> Option<String> {

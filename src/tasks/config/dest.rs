@@ -9,8 +9,7 @@ use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::host::private_file::{Found, PrivateFile};
 use crate::host::user::{self, User};
-use crate::kubeconfig::export::{Document, diff};
-use crate::pki::{self, Material};
+use crate::kubeconfig::export::{Document, certificate, diff};
 use crate::rbac::token::{Claims, timestamp};
 use crate::tasks::{Context, options};
 
@@ -66,10 +65,13 @@ impl Dest {
         self.keep_token(&mut draft, &before)?;
         let mut export = draft.export;
         let name = export.name_in(&before);
-        if export.is_elsewhere(&before, &name) && !export.is_source(&name, status) {
-            export
-                .warnings
-                .push(format!("The context {name:?} in {} led to another cluster.", self.path));
+        if let Some(was) = export.displaces(&before, &name)
+            && !export.is_source(&name, status)
+        {
+            export.warnings.push(format!(
+                "The context {name:?} in {} {was}, and is replaced. With another name, both are kept.",
+                self.path
+            ));
         }
         let mut after = before.clone();
         export.merge(&mut after, &name, status)?;
@@ -136,9 +138,5 @@ impl Dest {
 
 /// When the credentials of a kubeconfig's `user` end, if they say.
 fn end(user: &Value) -> Option<OffsetDateTime> {
-    let pem = Material::decode(String::new(), user.text("/client-certificate-data"));
-    match pem.and_then(|pem| pki::certificates(&pem)) {
-        Ok(chain) => chain.first().map(|own| own.not_after),
-        Err(_) => Claims::of(user.text("/token"))?.end(),
-    }
+    certificate(user).map(|own| own.not_after).or_else(|| Claims::of(user.text("/token"))?.end())
 }

@@ -40,8 +40,8 @@ options:
     default: true
   rejoin:
     description:
-      - Let a bootstrap identity have a client certificate for a Node whose kubelet is Ready, as
-        when the machine has only just been reset.
+      - Let a bootstrap identity have a client certificate for a Node whose kubelet is reporting,
+        as when the machine has only just been reset.
       - Whoever holds that identity can then take over the Node and read its pods' Secrets.
     type: bool
     default: false
