@@ -55,6 +55,7 @@ pub(super) enum Form {
 pub struct Loaded {
     pub(super) texts: Vec<Text>,
     pub(super) warnings: Vec<String>,
+    pub(super) is_partial: bool,
     /// Every reason not to go on.
     #[serde(skip)]
     pub problems: Vec<Failure>,
@@ -101,6 +102,7 @@ impl Loader {
     /// The entries of `tree`, or none if its files are too large, so that none is read in vain.
     fn measured(&mut self, tree: Tree) -> Vec<Entry> {
         self.loaded.warnings.extend(tree.warnings);
+        self.loaded.is_partial |= tree.is_partial;
         let before = self.budget.clone();
         let fits = tree.entries.iter().all(|entry| match entry {
             Entry::File(path) => self.count(path, files::size(path).unwrap_or(0)),
@@ -134,7 +136,7 @@ impl Loader {
             return;
         }
         match kustomize::build(directory, self.side, limit).await {
-            Ok(built) if self.side == Side::Controller && vault::is_inside(&built.yaml) => {
+            Ok(built) if vault::is_inside(&built.yaml) => {
                 self.loaded.problems.push(vault::in_kustomization(directory));
             }
             Ok(built) => {

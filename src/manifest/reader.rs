@@ -20,6 +20,8 @@ pub struct Read {
     pub problems: Vec<Failure>,
     /// What the user may not have meant.
     pub warnings: Vec<String>,
+    /// Whether something was passed over that may hold more objects.
+    pub is_partial: bool,
 }
 
 /// Reads source after source, under one set of limits. Past a limit it reads no more.
@@ -31,6 +33,7 @@ pub struct Reader {
     warnings: Vec<String>,
     budget: Budget,
     stopped: bool,
+    is_partial: bool,
 }
 
 impl Reader {
@@ -51,7 +54,8 @@ impl Reader {
     }
 
     /// Reads what was loaded here or on the controller.
-    pub fn loaded(&mut self, Loaded { texts, warnings, problems }: Loaded) {
+    pub fn loaded(&mut self, Loaded { texts, warnings, is_partial, problems }: Loaded) {
+        self.is_partial |= is_partial;
         self.warnings.extend(warnings);
         problems.into_iter().for_each(|problem| self.add(None, problem));
         for text in texts {
@@ -87,7 +91,12 @@ impl Reader {
     /// All that was read.
     pub fn finish(self) -> Read {
         let problems = self.problems.into_iter().map(|(_, problem)| problem).collect();
-        Read { manifests: self.manifests, problems, warnings: self.warnings }
+        Read {
+            manifests: self.manifests,
+            problems,
+            warnings: self.warnings,
+            is_partial: self.is_partial,
+        }
     }
 
     fn parse(&mut self, name: &str, bytes: &[u8], has_lines: bool) {

@@ -25,6 +25,8 @@ pub(super) enum Entry {
 pub(super) struct Tree {
     pub entries: Vec<Entry>,
     pub warnings: Vec<String>,
+    /// Whether a link that may have led to manifests was passed over.
+    pub is_partial: bool,
     recursive: bool,
     /// The real path of each directory that was entered.
     seen: HashSet<PathBuf>,
@@ -92,7 +94,10 @@ impl Tree {
                 Err(error) if self.recursive && error.kind() == io::ErrorKind::PermissionDenied => {
                     self.entries.push(Entry::Unreadable(path, error));
                 }
-                Err(_) if self.recursive => self.pass_over(&path, "the link leads nowhere"),
+                Err(_) if self.recursive => {
+                    self.is_partial = true;
+                    self.pass_over(&path, "the link leads nowhere");
+                }
                 _ => {}
             }
         }

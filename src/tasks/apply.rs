@@ -22,7 +22,7 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
     let sources = Sources::take(&mut args)?;
     let Goal { state } = options(args.clone())?;
     let connection: Options = options(args.clone())?;
-    let pruning = Pruning::new(options(args.clone())?)?;
+    let mut pruning = Pruning::new(options(args.clone())?)?;
     let settings: Settings = options(args)?;
     let deadline = context.deadline(&connection);
     let writing = match Writing::resume(context)? {
@@ -31,7 +31,11 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
             let msg = "Give the objects in src, files, definition or template.";
             return Err(Failure::arguments(msg).into());
         }
-        None => Writing::new(state.into(), sources.read(&deadline).await?).with(pruning),
+        None => {
+            let read = sources.read(&deadline).await?;
+            pruning.iter_mut().for_each(|pruning| pruning.is_partial = read.is_partial);
+            Writing::new(state.into(), read).with(pruning)
+        }
     };
     writing.run(&mut Session::new(&connection, &deadline), &deadline, settings, context).await
 }

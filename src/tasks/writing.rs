@@ -26,7 +26,7 @@ pub struct Writing {
 
 impl Writing {
     /// The task that does `verb` to all that was read.
-    pub fn new(verb: Verb, Read { manifests, mut problems, warnings }: Read) -> Self {
+    pub fn new(verb: Verb, Read { manifests, mut problems, warnings, .. }: Read) -> Self {
         let operations = Operation::each(verb, manifests, &mut problems);
         let writing = Self { operations, problems, ..Self::default() };
         warnings.into_iter().for_each(|warning| writing.changes.warn(warning));

@@ -113,6 +113,16 @@ def test_nothing_is_pruned_after_a_failure_or_for_an_empty_input(apply):
     assert done(apply.attempt(kinds.secret(), prune="set")) == expected
 
 
+def test_nothing_is_pruned_while_a_link_in_the_tree_leads_nowhere(apply, tmp_path):
+    apply(KEPT, kinds.config_map("linked"), prune="set")
+    (tmp_path / "kept.json").write_text(json.dumps(KEPT))
+    (tmp_path / "shared").symlink_to("moved")
+    task = {"src": str(tmp_path), "recursive": True, "prune": "set"}
+    assert done(apply.attempt(**task)) == []
+    (tmp_path / "shared").unlink()
+    assert done(apply.attempt(**task)) == [("deleted", "linked")]
+
+
 def test_what_would_take_more_with_it_stays_until_it_is_allowed(apply, unique):
     group, owned = f"{unique}.test", kinds.claim() | {"metadata": {"name": "owned"}}
     precious = [kinds.space(unique), kinds.definition(group), kinds.claim(), kinds.secret()]

@@ -22,7 +22,7 @@ use crate::manifest::{Manifest, Origin};
 use member::Protected;
 use set::{Name, Scope, Set};
 pub use set::{PART_OF, Recording, set_of};
-use survey::{Survey, is_home_of};
+use survey::{Findings, Survey, is_home_of};
 
 /// The options of a task that are about pruning.
 #[derive(Default, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Pruning {
     allowed: Vec<Protected>,
     /// Whether the whole set is to go.
     is_removal: bool,
+    /// Whether the input may lack objects that the user means to keep.
+    pub is_partial: bool,
     has_begun: bool,
     /// Whether the user is known to have the right to each deletion.
     is_cleared: Cell<bool>,
@@ -72,6 +74,7 @@ impl Pruning {
             name: Name::parse(&name)?,
             allowed: prune_allow,
             is_removal: state == State::Absent,
+            is_partial: false,
             has_begun: false,
             is_cleared: Cell::new(false),
             sequel: Default::default(),
@@ -128,7 +131,12 @@ impl Pruning {
         let parent = survey.parent().await?;
         let recorded = parent.as_ref().map(|live| set.recorded(live)).transpose()?;
         let widest = wanted.union(&recorded.clone().unwrap_or_default());
-        let findings = survey.run(&widest).await?;
+        let mut findings = survey.run(&widest).await?;
+        if self.is_partial && !is_removal && !findings.deletions.is_empty() {
+            let warning = "Nothing is pruned, because a part of the input could not be read.";
+            let (left, warnings) = (widest.clone(), vec![warning.to_owned()]);
+            findings = Findings { deletions: Vec::new(), left, warnings };
+        }
         let record = |recording, scope: &Scope| {
             let manifest = Manifest { origin: Origin::default(), value: set.manifest(scope) };
             Operation::new(Verb::Record(recording), manifest)

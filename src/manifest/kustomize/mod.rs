@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::load::Side;
-use super::{Origin, files, helm};
+use super::{Origin, files, helm, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::base::process::{self, Error, Limits, Output};
 use crate::yaml;
@@ -71,6 +71,7 @@ pub(super) async fn build(directory: &Path, side: Side, time: Duration) -> Resul
             // The second is what a directory of PATH that the user may not enter gives.
             Err(Error::NotRun(error))
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {}
+            Err(_) if vault::is_inside(&stderr) => return Err(vault::in_kustomization(&directory)),
             Err(error) => {
                 let failure = refusal(&origin, &command, &error, &said);
                 if !TOO_OLD.iter().any(|words| said.contains(words)) {

@@ -7,10 +7,12 @@ const MOST_WARNINGS: usize = 20;
 
 /// Each pattern with what takes its place, in order. Nothing marks the end of a quotation that a
 /// secret could not hold too, so each match runs as far as it can.
-const REWRITES: [(&str, &str); 14] = [
+const REWRITES: [(&str, &str); 15] = [
     (r"^(?i:error): |NewResMapFrom\w+: ", ""),
     (r"(?s)literal sources? .*", "a literal of a generator is not KEY=VALUE"),
     (r"(?s)file sources: .*contains? '='", "a file of a generator is not PATH or KEY=PATH"),
+    // A literal that was put under `files` is taken for a path.
+    (r"(?s)file sources: \[([\w.-]+ )*([\w.-]+)=.*", "the file for the key $2 cannot be read"),
     (
         r#"(?s)(env source files?: \[?[^\]:]*\]?): (line |"|invalid).*"#,
         "$1: a line is not KEY=VALUE in UTF-8",
@@ -67,6 +69,12 @@ mod tests {
         let shown = "Load from path https://example.org/a?******** failed: on \
                      '/srv/https:/example.org/a?********'";
         assert_eq!(error(said), shown);
+    }
+
+    #[test]
+    fn a_literal_that_is_given_as_a_file_is_not_shown() {
+        let said = "error: loading KV pairs: file sources: [pw=s3cret]: no file '/a/s3cret'";
+        assert_eq!(error(said), "loading KV pairs: the file for the key pw cannot be read");
     }
 
     #[test]
