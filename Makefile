@@ -6,7 +6,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 CORE := python/ansible_collections/muster/cluster/core
 
-.PHONY: bench build check-dist demo dist format lint pytest quick test test-node .venv
+.PHONY: bench build check-dist demo dist format lint pytest quick test test-all test-node .venv
 
 build:
 	cargo build
@@ -20,6 +20,10 @@ quick: lint build
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile @tests/quick.txt
 
 test: lint build
+	cargo test
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --without-slow
+
+test-all: lint build
 	cargo test
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import uuid
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,20 @@ from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
 from lab.controller import Ansible
 from lab.host import Host
+
+
+def pytest_addoption(parser):
+    parser.addoption("--without-slow", action="store_true", help="leave out what slow.txt lists")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--without-slow"):
+        return
+    lines = Path(__file__).with_name("slow.txt").read_text().splitlines()
+    patterns = [line.replace("[", "[[]") for line in lines if line and not line.startswith("#")]
+    slow = {item for item in items if any(fnmatchcase(item.nodeid, it) for it in patterns)}
+    config.hook.pytest_deselected(items=list(slow))
+    items[:] = [item for item in items if item not in slow]
 
 
 @pytest.fixture(scope="session", autouse=True)

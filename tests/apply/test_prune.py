@@ -188,9 +188,9 @@ def test_an_object_in_a_new_version_is_the_same_object(apply):
 
 def test_an_object_in_a_new_group_is_the_same_object(core, clusters):
     apply, backend = Applier(core, clusters("1.20")), {"serviceName": "s", "servicePort": 1}
-    for group, actions in [("extensions", {"created"}), ("networking.k8s.io", {"unchanged"})]:
+    for group, expected in [("extensions", [("created", "i")]), ("networking.k8s.io", [])]:
         ingress = kinds.thing(f"{group}/v1beta1", "Ingress", "i", spec={"backend": backend})
-        assert set(apply(ingress, prune="set")) <= actions | {"updated"}
+        assert done(apply.attempt(ingress, prune="set")) == expected
     assert (recorded(apply), names(apply, "ingress")) == ("Ingress.networking.k8s.io", {"i"})
 
 

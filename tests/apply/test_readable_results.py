@@ -35,10 +35,10 @@ def test_the_diff_of_a_new_bundle_is_short_and_names_every_object(apply):
 
 def test_missing_rights_on_a_bundle_are_told_briefly(apply, unique):
     makers = (kinds.config_map, kinds.deployment)
-    objects = [make(f"o{n}", f"space-{n % 10}") for n in range(30) for make in makers]
+    objects = [make(f"o{n}", f"space-{n % 6}") for n in range(30) for make in makers]
     result = apply.attempt(*objects, kubeconfig=apply.cluster.kubeconfig(user=unique))
     assert len(result["msg"] + result["fix"]) < 2000
-    assert all(words in result["msg"] for words in ("60 problems", "configmaps", "deployments"))
+    assert all(words in result["msg"] for words in ("60 problems", "The same holds for"))
     assert "`rbac`" in result["fix"]
     assert max(len(json.dumps(problem)) for problem in result["problems"]) < 900
 

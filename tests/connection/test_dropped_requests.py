@@ -193,4 +193,4 @@ def test_a_download_outlasts_a_502_a_hang_up_and_half_a_body(core, plane):
         url = f"http://127.0.0.1:{server.server_port}/manifest.json"
         result = Applier(core, plane).attempt(src=url, timeout=0)
         server.shutdown()
-    assert (result.get("msg"), result["changed"], answers) == (None, True, [])
+    assert (result.get("cause"), result["changed"], answers) == (None, True, [])
