@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import pki
+from lab import pki, programs
 from lab.controller import Ansible
 from support import installed, kubelets
 
@@ -62,3 +62,9 @@ def test_a_host_that_is_listed_by_its_address_keeps_its_own_name(host, ansible):
     hosts = {"192.0.2.1": host("good.example.com"), "192.0.2.2": host("Bad_Name")}
     assert "Bad_Name -> bad-name" in prepare(ansible, hosts, {"nodes": list(hosts)}).output
     assert [it.run("uname -n") for it in hosts.values()] == ["good.example.com", "bad-name"]
+
+
+def test_a_host_whose_python_is_too_old_for_ansibles_facts_is_prepared(host, ansible):
+    old = host("Old_1", python=programs.python("3.6"))
+    prepare(ansible, {"Old_1": old}, {"kube_node": ["Old_1"]})
+    assert old.run("uname -n") == "old-1"

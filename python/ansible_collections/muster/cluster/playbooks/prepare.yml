@@ -18,6 +18,8 @@
       ansible.builtin.setup:
         gather_subset: min
       register: prepare_facts
+      # Ansible's own modules need a newer Python than Muster's, and most names need no facts.
+      ignore_errors: "{{ inventory_hostname is not match('[0-9.]+$') }}"
 
     - name: Give each host a name that Kubernetes accepts
       muster.cluster.kube_hostname:
@@ -31,7 +33,9 @@
 
     - name: Show the new name  # noqa: no-handler
       ansible.builtin.debug:
-        msg: "{{ prepare_facts.ansible_facts.ansible_nodename }} -> {{ prepare_naming.node_name }}"
+        msg: >-
+          {{ prepare_facts.ansible_facts.ansible_nodename | default(inventory_hostname) }}
+          -> {{ prepare_naming.node_name }}
       when: prepare_naming is changed
 
     - name: Examine the host
