@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benches import applying, waiting
+from benches import applying, bulk, waiting
 from benches.rig import Rig
 from lab.control_plane import ControlPlane
 from lab.host import Host
@@ -14,10 +14,10 @@ BENCHMARKS = {
     for benchmark in (
         applying.one_object,
         applying.loop,
-        applying.one_task,
+        bulk.one_task,
         waiting.readiness,
         applying.many_hosts,
-        applying.scale,
+        bulk.scale,
     )
 }
 
