@@ -27,6 +27,7 @@ mod outline;
 mod ownership;
 mod patch;
 mod peers;
+mod protected;
 mod prune;
 mod redact;
 mod refusal;

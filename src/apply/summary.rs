@@ -35,4 +35,13 @@ impl ChangeSet {
         }
         if parts.is_empty() { "no objects".to_owned() } else { parts.join(", ") }
     }
+
+    /// Such as `3 created, 1 deleted`, if any of the user's objects has been written.
+    pub fn tally(&self) -> Option<String> {
+        let writes = WORDS.into_iter().filter(|(action, _)| *action != Action::Unchanged);
+        let counts = writes.map(|(action, word)| (self.ids(action).len(), word));
+        let parts =
+            counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
+        Some(Vec::from_iter(parts).join(", ")).filter(|tally| !tally.is_empty())
+    }
 }

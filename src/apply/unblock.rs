@@ -69,7 +69,8 @@ impl Upcoming {
     }
 }
 
-fn allocated(spec: &Value) -> Vec<String> {
+/// The node ports and addresses in the `spec` of a Service.
+pub fn allocated(spec: &Value) -> Vec<String> {
     let ports = spec.list("/ports").iter().map(|port| &port["nodePort"]);
     let ports = ports.chain([&spec["healthCheckNodePort"]]).filter_map(Value::as_i64);
     let addresses = spec.texts("/clusterIPs").into_iter().chain(spec["clusterIP"].as_str());

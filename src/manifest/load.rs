@@ -7,7 +7,7 @@ use std::{fmt, io};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::tree::{Entry, Tree};
+use super::tree::{Coverage, Entry, Tree};
 use super::{Origin, files, kustomize, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::yaml::Budget;
@@ -55,7 +55,7 @@ pub(super) enum Form {
 pub struct Loaded {
     pub(super) texts: Vec<Text>,
     pub(super) warnings: Vec<String>,
-    pub(super) is_partial: bool,
+    pub(super) coverage: Coverage,
     /// Every reason not to go on.
     #[serde(skip)]
     pub problems: Vec<Failure>,
@@ -102,7 +102,7 @@ impl Loader {
     /// The entries of `tree`, or none if its files are too large, so that none is read in vain.
     fn measured(&mut self, tree: Tree) -> Vec<Entry> {
         self.loaded.warnings.extend(tree.warnings);
-        self.loaded.is_partial |= tree.is_partial;
+        self.loaded.coverage.add(tree.coverage);
         let before = self.budget.clone();
         let fits = tree.entries.iter().all(|entry| match entry {
             Entry::File(path) => self.count(path, files::size(path).unwrap_or(0)),

@@ -22,6 +22,7 @@ use crate::base::failure::{Cause, Failure};
 
 pub use load::{Loaded, Loader};
 pub use reader::{Read, Reader};
+pub use tree::Coverage;
 
 /// Where an object was read. The default is for one that was found on the server.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::helm::{self, Part};
 use super::load::{Form, Loaded, Loader};
-use super::{Manifest, Origin, shape, vault};
+use super::{Coverage, Manifest, Origin, shape, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::yaml::{self, Budget, MAX_FAULTS, Place};
 
@@ -20,8 +20,8 @@ pub struct Read {
     pub problems: Vec<Failure>,
     /// What the user may not have meant.
     pub warnings: Vec<String>,
-    /// Whether something was passed over that may hold more objects.
-    pub is_partial: bool,
+    /// What became of subdirectories and links.
+    pub coverage: Coverage,
 }
 
 /// Reads source after source, under one set of limits. Past a limit it reads no more.
@@ -33,7 +33,7 @@ pub struct Reader {
     warnings: Vec<String>,
     budget: Budget,
     stopped: bool,
-    is_partial: bool,
+    coverage: Coverage,
 }
 
 impl Reader {
@@ -54,8 +54,8 @@ impl Reader {
     }
 
     /// Reads what was loaded here or on the controller.
-    pub fn loaded(&mut self, Loaded { texts, warnings, is_partial, problems }: Loaded) {
-        self.is_partial |= is_partial;
+    pub fn loaded(&mut self, Loaded { texts, warnings, coverage, problems }: Loaded) {
+        self.coverage.add(coverage);
         self.warnings.extend(warnings);
         problems.into_iter().for_each(|problem| self.add(None, problem));
         for text in texts {
@@ -95,7 +95,7 @@ impl Reader {
             manifests: self.manifests,
             problems,
             warnings: self.warnings,
-            is_partial: self.is_partial,
+            coverage: self.coverage,
         }
     }
 

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::{Deserialize, Serialize};
+
 use super::helm::{self, Part};
 use super::{Origin, kustomize};
 use crate::base::failure::{Cause, Failure};
@@ -20,13 +22,31 @@ pub(super) enum Entry {
     Refused(Failure),
 }
 
+/// How much of its directories a task has read, which decides whether it may prune.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Coverage {
+    /// A link that may have led to manifests leads nowhere.
+    pub has_dead_link: bool,
+    /// With `recursive`, a subdirectory was read.
+    pub enters_subdirectory: bool,
+    /// Without it, one was passed over.
+    pub skips_subdirectory: bool,
+}
+
+impl Coverage {
+    pub(super) fn add(&mut self, other: Self) {
+        self.has_dead_link |= other.has_dead_link;
+        self.enters_subdirectory |= other.enters_subdirectory;
+        self.skips_subdirectory |= other.skips_subdirectory;
+    }
+}
+
 /// All that a path stands for, depth first and in order of name, as kubectl goes.
 #[derive(Default)]
 pub(super) struct Tree {
     pub entries: Vec<Entry>,
     pub warnings: Vec<String>,
-    /// Whether a link that may have led to manifests was passed over.
-    pub is_partial: bool,
+    pub coverage: Coverage,
     recursive: bool,
     /// The real path of each directory that was entered.
     seen: HashSet<PathBuf>,
@@ -95,7 +115,7 @@ impl Tree {
                     self.entries.push(Entry::Unreadable(path, error));
                 }
                 Err(_) if self.recursive => {
-                    self.is_partial = true;
+                    self.coverage.has_dead_link = true;
                     self.pass_over(&path, "the link leads nowhere");
                 }
                 _ => {}
@@ -105,8 +125,10 @@ impl Tree {
 
     fn descend(&mut self, parent: &Path, directory: &Path) {
         if !self.recursive {
+            self.coverage.skips_subdirectory = true;
             return;
         }
+        self.coverage.enters_subdirectory = true;
         let target = real(directory);
         if !real(parent).starts_with(&target) {
             self.enter(directory);

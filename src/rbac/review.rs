@@ -44,6 +44,11 @@ impl<'a> Reviewer<'a> {
         Ok(self.ask(&Right { name: None, ..right.clone() }).await? || self.ask(right).await?)
     }
 
+    /// The server's words on why the user has `right`, which under RBAC name a binding and its role.
+    pub async fn reason(&self, right: &Right) -> Result<String, Failure> {
+        Ok(self.access(right).await?.text("/status/reason").to_owned())
+    }
+
     /// The rights in `rules` that the user does not hold in `namespace`, and so may not hand on.
     pub async fn not_held(
         &self,
@@ -66,6 +71,12 @@ impl<'a> Reviewer<'a> {
         if let Some(&known) = self.verdicts.borrow().get(right) {
             return Ok(known);
         }
+        let allowed = self.access(right).await?["status"]["allowed"] == true;
+        self.verdicts.borrow_mut().insert(right.clone(), allowed);
+        Ok(allowed)
+    }
+
+    async fn access(&self, right: &Right) -> Result<Value, Failure> {
         let (resource, subresource) =
             right.resource.split_once('/').unwrap_or((&right.resource, ""));
         let spec = if right.is_url() {
@@ -76,10 +87,7 @@ impl<'a> Reviewer<'a> {
                 "subresource": subresource, "namespace": right.namespace, "name": right.name,
             }})
         };
-        let allowed =
-            self.review("SelfSubjectAccessReview", spec).await?["status"]["allowed"] == true;
-        self.verdicts.borrow_mut().insert(right.clone(), allowed);
-        Ok(allowed)
+        self.review("SelfSubjectAccessReview", spec).await
     }
 
     async fn review(&self, kind: &str, spec: Value) -> Result<Value, Failure> {

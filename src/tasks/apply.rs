@@ -33,7 +33,7 @@ pub async fn run(mut args: Value, context: &Context) -> Result<Value, Stop> {
         }
         None => {
             let read = sources.read(&deadline).await?;
-            pruning.iter_mut().for_each(|pruning| pruning.is_partial = read.is_partial);
+            pruning.iter_mut().for_each(|pruning| pruning.coverage = read.coverage);
             Writing::new(state.into(), read).with(pruning)
         }
     };

@@ -96,7 +96,13 @@ impl Writing {
         settings: Settings,
         context: &Context,
     ) -> Result<Value, Stop> {
-        let outcome = self.advance(session, deadline, &context.settings(settings), context).await;
+        let mut outcome =
+            self.advance(session, deadline, &context.settings(settings), context).await;
+        if let Err(Stop::Failed(failure)) = &mut outcome
+            && let Some(tally) = self.changes.tally().filter(|_| !context.check_mode)
+        {
+            failure.msg += &format!("\nBefore this failure: {tally}.");
+        }
         let report = report(session, &self.changes, outcome.is_ok());
         let prunes = self.pruning.as_ref().is_some_and(Pruning::has_work_left);
         let is_writing = (self.progress.is_writing() || prunes) && self.changes.changed();
@@ -106,7 +112,9 @@ impl Writing {
         }
         let outcome = context.suspend(outcome, &self).map(|resources| {
             let mut result = self.outlines(session.target(), context.check_mode);
-            result["msg"] = self.changes.summary().into();
+            let remark = self.pruning.as_ref().and_then(Pruning::remark);
+            let said = [self.changes.summary()].into_iter().chain(remark);
+            result["msg"] = Vec::from_iter(said).join(": ").into();
             resources.into_iter().for_each(|found| result["resources"] = found.into());
             result
         });
@@ -124,14 +132,14 @@ impl Writing {
         let Self { operations, problems, changes, pruning, .. } = self;
         if let Some(pruning) = pruning.as_mut().filter(|it| !it.has_begun() && problems.is_empty())
         {
-            let look =
-                async |client: &Client| Ok(pruning.look(client, operations, settings).await?);
-            match session.retry(look).await {
+            let plan =
+                async |client: &Client| Ok(pruning.plan(client, operations, settings).await?);
+            match session.retry(plan).await {
                 // The rights that the objects themselves need are then named too.
                 Err(Stop::Failed(failure)) if failure.cause == Cause::Forbidden => {
                     problems.push(failure);
                 }
-                outlook => pruning.begin(outlook?, operations, changes),
+                plan => pruning.begin(plan?, operations, changes),
             }
         }
         let Self { operations, problems, progress, changes, pruning } = &*self;

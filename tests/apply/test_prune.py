@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -121,6 +122,75 @@ def test_nothing_is_pruned_while_a_link_in_the_tree_leads_nowhere(apply, tmp_pat
     assert done(apply.attempt(**task)) == []
     (tmp_path / "shared").unlink()
     assert done(apply.attempt(**task)) == [("deleted", "linked")]
+
+
+def test_forgetting_recursive_prunes_nothing(apply, tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "kept.json").write_text(json.dumps(KEPT))
+    (tmp_path / "sub/deep.json").write_text(json.dumps(kinds.config_map("deep")))
+    task = {"src": str(tmp_path), "prune": "set"}
+    apply.thrice(**task, recursive=True)
+    for _ in range(2):
+        result = apply.attempt(**task)
+        assert (result["changed"], "`recursive`" in result["warnings"][0]) == (False, True)
+    (tmp_path / "sub").rename(tmp_path.with_name(apply.namespace))
+    assert done(apply.attempt(**task)) == [("deleted", "deep")]
+    # In a set that is not read so, a subdirectory is a place to put manifests away in.
+    apply(kinds.config_map("old"), **task)
+    (tmp_path / "disabled").mkdir()
+    assert done(apply.attempt(**task)) == [("deleted", "old")]
+
+
+def test_a_set_does_not_lock_its_own_user_out(apply, unique):
+    rights = kinds.role("own", kinds.rule("*", "*", "*"))
+    others = [KEPT, kinds.role("other"), kinds.binding("other", "other", user=unique)]
+    apply(rights, kinds.binding("own", "own", user=unique), *others, prune="set")
+    task = {"prune": "set", "state": "absent"}
+    for expected in (["kept", "other", "other"], []):
+        result = apply.attempt(**task, kubeconfig=apply.cluster.kubeconfig(user=unique))
+        assert [name for _, name in done(result)] == expected
+        assert ["own is not pruned" in warning for warning in result["warnings"]] == [True] * 2
+    assert done(apply.attempt(**task)) == [("deleted", "own")] * 2
+    assert f"no set set in namespace {apply.namespace}" in apply.attempt(**task)["msg"]
+
+
+def test_an_object_that_a_finalizer_holds_stays_in_the_set(apply):
+    held = kinds.secret()
+    held["metadata"]["finalizers"] = ["example.org/hold"]
+    apply(KEPT, held, prune="set")
+    assert done(apply.attempt(KEPT, prune="set")) == [("deleted", "s")]
+    again = apply.attempt(KEPT, prune="set")
+    assert (again["msg"], "example.org/hold" in again["warnings"][0]) == ("1 unchanged", True)
+    stuck = apply.attempt(prune="set", state="absent", wait=True, timeout=1)
+    assert stuck["cause"] == "object_not_ready"
+    assert stuck["msg"].endswith("\nBefore this failure: 1 deleted.")
+    apply.kubectl("patch", "secret/s", "-p", '{"metadata": {"finalizers": null}}')
+    apply.attempt(prune="set", state="absent")
+    assert names(apply, "secret") == set()
+
+
+def test_a_kind_whose_versions_are_not_served_stays_in_the_set(apply, unique):
+    group = f"{unique}.test"
+    definition, unserved = kinds.definition(group), kinds.definition(group)
+    unserved["spec"]["versions"][0]["served"] = False
+    apply(definition)
+    apply(KEPT, kinds.foo(group), prune="set")
+    apply(unserved)
+    while group in apply.kubectl("api-versions").stdout:
+        time.sleep(0.1)
+    assert "serves no version" in apply.attempt(KEPT, prune="set")["warnings"][0]
+    assert recorded(apply) == f"ConfigMap,Foo.{group}"
+    apply(definition, state="absent", wait=True)
+    apply.attempt(KEPT, prune="set")
+    assert recorded(apply) == "ConfigMap"
+
+
+def test_a_service_that_wants_a_pruned_ones_port_is_told_what_to_do(apply):
+    apply(kinds.service("old", type="NodePort"), prune="set")
+    ports = apply.get("svc", "old")["spec"]["ports"]
+    result = apply.attempt(KEPT, kinds.service("new", type="NodePort", ports=ports), prune="set")
+    assert f"{ports[0]['nodePort']} is already allocated, to Service" in result["msg"]
+    assert ("/old first with kube_delete" in result["fix"], result["changed"]) == (True, False)
 
 
 def test_what_would_take_more_with_it_stays_until_it_is_allowed(apply, unique):

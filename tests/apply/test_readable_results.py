@@ -40,7 +40,22 @@ def test_missing_rights_on_a_bundle_are_told_briefly(apply, unique):
     assert len(result["msg"] + result["fix"]) < 2000
     assert all(words in result["msg"] for words in ("60 problems", "The same holds for"))
     assert "`rbac`" in result["fix"]
-    assert max(len(json.dumps(problem)) for problem in result["problems"]) < 900
+    assert max(len(json.dumps(problem)) for problem in result["problems"]) < 400
+
+
+def test_a_failure_that_is_only_printed_is_short_and_any_other_is_whole(ansible, apply, unique):
+    options = {"kubeconfig": apply.cluster.kubeconfig(user=unique), "namespace": apply.namespace}
+    options["definition"] = [kinds.config_map(f"c{n}") for n in range(40)]
+    task = {"muster.cluster.kube_apply": options | {"timeout": 0}}
+    tasks = [task | {"ignore_errors": True}, task | {"ignore_errors": True, "register": "result"}]
+    run = ansible.play(
+        [*tasks, {"block": [task], "rescue": [{"meta": "noop"}]}],
+        env={"ANSIBLE_CALLBACK_PLUGINS": "/nonexistent"},
+    )
+    printed = [line.partition("=> ")[2] for line in run.output.splitlines() if "fatal:" in line]
+    assert [len(json.loads(line)["problems"]) for line in printed] == [2, 40, 40]
+    assert len(printed[0]) < 4000 and "38 more in `problems`" in printed[0]
+    assert len(ansible.play(tasks[:1]).result["problems"]) == 40
 
 
 def test_the_live_objects_are_returned_without_a_secrets_values(apply):

@@ -168,7 +168,7 @@ impl Engine<'_> {
                 return Box::pin(self.take_step(item, plan)).await;
             }
             (Err(refusal), Action::Updated) if refusal.is_immutable() => {
-                return Err(self.immutable(id, live.unwrap_or(&Value::Null), &refusal));
+                return Err(self.immutable(live.unwrap_or(&Value::Null), &refusal));
             }
             (Err(refusal), _) => return Err(self.explain(item, &refusal, &[verb]).await),
         }

@@ -134,7 +134,7 @@ impl Engine<'_> {
                 ));
             }
             Some((_, Err(refusal))) if self.is_immutable(item, &refusal).await? => {
-                return Err(self.immutable(&item.id, live, &refusal));
+                return Err(self.immutable(live, &refusal));
             }
             Some((write, Err(refusal))) if pending.unblocks(&item.id, &refusal) => {
                 (write, estimate)

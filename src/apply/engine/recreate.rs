@@ -12,6 +12,7 @@ use crate::apply::desired::{REVISION, invalid};
 use crate::apply::immutable::forbids_change_by;
 use crate::apply::order::is_built_in;
 use crate::apply::ownership::DATA;
+use crate::apply::protected::Protected;
 use crate::apply::refusal::Refusal;
 use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
@@ -20,19 +21,9 @@ use crate::client::Request;
 use crate::cluster::discovery::Query;
 use crate::rbac::RBAC_GROUP;
 
-/// What deleting an object would destroy along with it, as far as the object itself shows.
-fn casualties(id: &Id, live: &Value) -> Option<&'static str> {
-    match id.group_kind() {
-        ("", "Namespace") | ("project.openshift.io", "Project") => Some("everything in it"),
-        ("apiextensions.k8s.io", _) => Some("every object of its kind"),
-        ("", "PersistentVolume" | "PersistentVolumeClaim") => Some("the volume's data"),
-        ("apps", "StatefulSet")
-            if live.text("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted") == "Delete" =>
-        {
-            Some("its claims")
-        }
-        _ => None,
-    }
+/// Why `live` is never recreated, if it is not. A Node may be: its kubelet would do the same.
+fn casualties(live: &Value) -> Option<&'static str> {
+    Protected::of(live).filter(|kind| *kind != Protected::Node).map(Protected::casualties)
 }
 
 impl Engine<'_> {
@@ -53,8 +44,8 @@ impl Engine<'_> {
     }
 
     /// The failure for a change to an immutable field of `live`.
-    pub fn immutable(&self, id: &Id, live: &Value, refusal: &Refusal) -> Failure {
-        if let Some(casualties) = casualties(id, live) {
+    pub fn immutable(&self, live: &Value, refusal: &Refusal) -> Failure {
+        if let Some(casualties) = casualties(live) {
             return spared(refusal, casualties);
         }
         let how = self.settings.how_to_recreate;
@@ -81,14 +72,14 @@ impl Engine<'_> {
             }
             _ => None,
         };
-        let may_replace = self.settings.recreate && casualties(&item.id, &live).is_none();
+        let may_replace = self.settings.recreate && casualties(&live).is_none();
         if let Some(objection) = objection.filter(|objection| {
             may_replace || (objection.is_invalid_anywhere() && !objection.is_allocated())
         }) {
             return Err(self.explain(item, &objection, &["delete", "create"]).await);
         }
         if !may_replace {
-            return Err(self.immutable(&item.id, &live, refusal));
+            return Err(self.immutable(&live, refusal));
         }
         if self.binds_the_user(&live).await {
             return Err(spared(refusal, "rights of the user who would have to create it again"));

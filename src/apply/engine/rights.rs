@@ -160,8 +160,7 @@ impl<'a> Engine<'a> {
         if denied.is_empty() {
             failure.cause = Cause::RbacEscalation;
         }
-        let missing = [denied, not_held].concat();
-        failure.with("missing", &missing).because(Evidence::Lacks(missing))
+        failure.because(Evidence::Lacks([denied, not_held].concat()))
     }
 
     /// One failure for all `problems`, with one fix for those that are about missing rights.

@@ -1,6 +1,5 @@
 //! Whether an object that carries a set's label may be pruned.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::set::{PART_OF, set_of};
@@ -12,44 +11,6 @@ use crate::base::object::{Fields, Id};
 
 /// The field managers of tools with which people make whole objects.
 const MAKERS: [&str; 5] = [CREATE, "helm", "kubectl-create", "kubectl-expose", "kubectl-replace"];
-
-/// A kind that is pruned only if the task allows it, because more than the object would be lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Protected {
-    Namespace,
-    CustomResourceDefinition,
-    PersistentVolume,
-    PersistentVolumeClaim,
-    Node,
-}
-
-impl Protected {
-    /// Its kind, or that of what the object shows its deletion would take.
-    pub fn of(live: &Value) -> Option<Self> {
-        match Id::of(live).group_kind() {
-            ("", "Namespace") | ("project.openshift.io", "Project") => Some(Self::Namespace),
-            ("apiextensions.k8s.io", _) => Some(Self::CustomResourceDefinition),
-            ("", "PersistentVolume") => Some(Self::PersistentVolume),
-            ("", "PersistentVolumeClaim") => Some(Self::PersistentVolumeClaim),
-            ("", "Node") => Some(Self::Node),
-            ("apps", "StatefulSet") => {
-                let policy = live.text("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted");
-                (policy == "Delete").then_some(Self::PersistentVolumeClaim)
-            }
-            _ => None,
-        }
-    }
-
-    /// Why it is protected.
-    pub fn stake(self) -> &'static str {
-        match self {
-            Self::Namespace => "everything in it would go too",
-            Self::CustomResourceDefinition => "every object of its kind would go too",
-            Self::PersistentVolume | Self::PersistentVolumeClaim => "a volume's data would be lost",
-            Self::Node => "its pods would go too",
-        }
-    }
-}
 
 /// Whether Muster put the set's label on `live`. Controllers and exports copy labels.
 pub fn was_enrolled(live: &Value, manager: &Manager) -> bool {
@@ -79,6 +40,19 @@ fn enrolment(live: &Value) -> Option<(&str, Value)> {
 /// Whether a controller made `live`, so that a copied label on it is to be expected.
 pub fn is_derived(live: &Value) -> bool {
     !live.list("/metadata/ownerReferences").is_empty() || live["kind"] == "Endpoints"
+}
+
+/// The finalizers of `live` that only an add-on's controller lifts, which may never happen.
+pub fn holds_on(live: &Value) -> Vec<&str> {
+    let is_the_control_planes = |finalizer: &str| {
+        let domain = finalizer.split('/').next().unwrap_or_default();
+        ["orphan", "foregroundDeletion"].contains(&finalizer)
+            || domain.ends_with("kubernetes.io")
+            || domain.ends_with("apiextensions.k8s.io")
+    };
+    let mut finalizers = live.texts("/metadata/finalizers");
+    finalizers.retain(|it| !is_the_control_planes(it));
+    finalizers
 }
 
 /// Whether the set applied only a part of `live`, which is somebody else's object.

@@ -18,6 +18,7 @@ const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
+const RECURSIVE: &str = "muster.cluster/recursive";
 const TOOL: &str = "muster";
 
 /// The option `prune`: the kind and name of the parent, as `kubectl apply --applyset` takes them.
@@ -67,6 +68,11 @@ pub struct Set {
 impl Set {
     pub fn namespace(&self) -> &str {
         self.parent.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// The resource that the parent is of.
+    pub fn plural(&self) -> String {
+        format!("{}s", self.parent.kind.to_lowercase())
     }
 
     /// The parent that records `scope`.
@@ -121,6 +127,8 @@ pub struct Scope {
     pub kinds: BTreeSet<String>,
     /// Those beside the parent's own.
     pub namespaces: BTreeSet<String>,
+    /// Whether some of their manifests may be in subdirectories.
+    pub is_recursive: bool,
 }
 
 impl Scope {
@@ -129,13 +137,19 @@ impl Scope {
             let text = parent["metadata"]["annotations"][key].as_str().unwrap_or_default();
             text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()
         };
-        Self { kinds: list(KINDS), namespaces: list(NAMESPACES) }
+        let is_recursive = parent["metadata"]["annotations"][RECURSIVE] == "true";
+        Self { kinds: list(KINDS), namespaces: list(NAMESPACES), is_recursive }
     }
 
     fn write(&self, parent: &mut Value) {
         for (key, list) in [(KINDS, &self.kinds), (NAMESPACES, &self.namespaces)] {
             let text = Vec::from_iter(list.iter().map(String::as_str)).join(",");
             parent["metadata"]["annotations"][key] = text.into();
+        }
+        if self.is_recursive {
+            parent["metadata"]["annotations"][RECURSIVE] = "true".into();
+        } else if let Some(annotations) = parent["metadata"]["annotations"].as_object_mut() {
+            annotations.remove(RECURSIVE);
         }
     }
 
@@ -150,7 +164,11 @@ impl Scope {
 
     #[must_use]
     pub fn union(&self, other: &Self) -> Self {
-        Self { kinds: &self.kinds | &other.kinds, namespaces: &self.namespaces | &other.namespaces }
+        Self {
+            kinds: &self.kinds | &other.kinds,
+            namespaces: &self.namespaces | &other.namespaces,
+            is_recursive: self.is_recursive || other.is_recursive,
+        }
     }
 }
 

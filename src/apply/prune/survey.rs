@@ -5,13 +5,14 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, stream};
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::member::{Protected, is_derived, is_only_partly_applied, was_enrolled};
+use super::member::{is_derived, is_only_partly_applied, was_enrolled};
 use super::set::{PART_OF, Scope, Set, is_parent};
+use crate::apply::Manager;
 use crate::apply::engine::{is_about_the_server, storage_owners};
 use crate::apply::order::is_built_in;
-use crate::apply::{Manager, Operation, Verb};
+use crate::apply::protected::Protected;
 use crate::base::failure::{Cause, Evidence, Failure};
 use crate::base::object::{Fields, Id, group_of, is_terminating};
 use crate::client::{CONCURRENCY, Client, Request};
@@ -23,7 +24,8 @@ type Owners = HashMap<String, Id>;
 /// What is to become of the members that the task does not name.
 #[derive(Default)]
 pub struct Findings {
-    pub deletions: Vec<Operation>,
+    /// Those that are to be deleted, as they are now.
+    pub going: Vec<Value>,
     /// Where members stay, or may.
     pub left: Scope,
     pub warnings: Vec<String>,
@@ -44,7 +46,7 @@ impl Survey<'_> {
     /// The set's parent, if it exists.
     pub async fn parent(&self) -> Result<Option<Value>, Failure> {
         let Id { kind, name, .. } = &self.set.parent;
-        let plural = format!("{}s", kind.to_lowercase());
+        let plural = self.set.plural();
         let path = ["api", "v1", "namespaces", self.set.namespace(), &plural, name];
         self.client.find(&Request::new(Method::GET, path)).await.map_err(|mut failure| {
             if failure.cause == Cause::Forbidden && kind == "Secret" {
@@ -73,7 +75,7 @@ impl Survey<'_> {
                     findings.left.cover(&id, self.set);
                     findings.warnings.push(not_pruned(&id, &why));
                 }
-                None => findings.deletions.push(deletion(&live, self.set)?),
+                None => findings.going.push(live),
             }
         }
         Ok(findings)
@@ -99,9 +101,12 @@ impl Survey<'_> {
         };
         for kind in &scope.kinds {
             match resource(&catalog, kind).await {
-                Ok(found) => queries.extend(
-                    found.iter().flat_map(|it| self.queries(it, scope)).map(|query| (kind, query)),
-                ),
+                Ok(Some(found)) => {
+                    queries.extend(self.queries(&found, scope).into_iter().map(|it| (kind, it)));
+                }
+                Ok(None) => {
+                    self.check_gone(&catalog, kind).await.or_else(|it| unreadable(kind, it))?
+                }
                 Err(failure) => unreadable(kind, failure)?,
             }
         }
@@ -143,6 +148,24 @@ impl Survey<'_> {
         Ok((strays, needed.take()))
     }
 
+    /// Fails if a kind that the server does not offer still has its CRD, and so its objects.
+    async fn check_gone(&self, catalog: &Catalog<'_>, recorded: &str) -> Result<(), Failure> {
+        let definitions = catalog.kind("CustomResourceDefinition.apiextensions.k8s.io").await?;
+        let defines = |it: Value| {
+            let kind = format!("{}.{}", it.text("/spec/names/kind"), it.text("/spec/group"));
+            (kind == recorded && !is_terminating(&it)).then(|| Id::of(&it))
+        };
+        let found = match Query::new(definitions, None).list(self.client, defines).await {
+            Err(failure) if failure.cause == Cause::Forbidden => None,
+            listed => listed?.0.pop(),
+        };
+        let Some(definition) = found else { return Ok(()) };
+        Err(Failure {
+            msg: format!("{definition} serves no version."),
+            ..discovery::missing(recorded)
+        })
+    }
+
     fn queries(&self, resource: &Resource, scope: &Scope) -> Vec<Query> {
         let others = scope.namespaces.iter().map(String::as_str).filter(|_| resource.namespaced);
         let query = |namespace| Query {
@@ -174,8 +197,9 @@ impl Survey<'_> {
         needed: &Owners,
         owners: &mut HashMap<Option<String>, Owners>,
     ) -> Result<Option<String>, Failure> {
-        let unless_allowed = |kind: Protected, stake: &str| {
-            let why = format!("{stake}. To let it go, add {kind:?} to prune_allow");
+        let unless_allowed = |kind: Protected, casualties: &str| {
+            let why =
+                format!("{casualties} would go with it. To let it go, add {kind:?} to prune_allow");
             (!self.allowed.contains(&kind)).then_some(why)
         };
         let owned = needed.get(live.text("/metadata/uid"));
@@ -191,7 +215,7 @@ impl Survey<'_> {
         if is_only_partly_applied(live) {
             return Ok(Some("the set applied only a part of it".to_owned()));
         }
-        if let Some(why) = Protected::of(live).and_then(|it| unless_allowed(it, it.stake())) {
+        if let Some(why) = Protected::of(live).and_then(|it| unless_allowed(it, it.casualties())) {
             return Ok(Some(why));
         }
         let home = Id::of(live).namespace;
@@ -208,7 +232,7 @@ impl Survey<'_> {
                 Some(_) => Protected::PersistentVolumeClaim,
                 None => Protected::PersistentVolume,
             };
-            unless_allowed(kind, &format!("{storage} would go with it"))
+            unless_allowed(kind, &storage.to_string())
         }))
     }
 
@@ -249,16 +273,7 @@ async fn resource(catalog: &Catalog<'_>, recorded: &str) -> Result<Option<Resour
     })
 }
 
-/// The deletion of `live`, for as long as it is in `set`.
-fn deletion(live: &Value, set: &Set) -> Result<Operation, Failure> {
-    let mut operation = Operation::on(Verb::Delete, live)?;
-    operation.desired.value["metadata"]["labels"] = json!({PART_OF: set.id});
-    // A dead webhook must not refuse the dry runs of the job that removes it.
-    let hooks = live.list("/webhooks").iter().map(|hook| json!({"name": hook["name"]}));
-    operation.desired.value["webhooks"] = hooks.collect();
-    Ok(operation)
-}
-
-fn not_pruned(id: &Id, why: &str) -> String {
+/// The warning that the stray `id` stays.
+pub fn not_pruned(id: &Id, why: &str) -> String {
     format!("{id} is not pruned: {why}.")
 }

@@ -220,6 +220,10 @@ rbac:
   returned: when rights are missing
   type: list
   elements: dict
+abridged:
+  description: How many entries of RV(problems), RV(missing) and RV(objects) are left out.
+  returned: when a long failure is only printed, by a play without C(register) or C(-v)
+  type: str
 ran_on:
   description: The host that did the work.
   returned: with O(once)

@@ -55,6 +55,22 @@ def command_line(option: str) -> Any:
     return import_module("ansible.context").CLIARGS.get(option)
 
 
+@_otherwise(lambda: False)
+def has_only_default_callback() -> bool:
+    """Whether this is ansible-playbook, and its results go nowhere but to the usual screen."""
+    settings = import_module("ansible.constants")
+    if command_line("listtags") is None or settings.CALLBACKS_ENABLED:
+        return False
+
+    def loads_itself(callback: Any) -> bool:
+        flags = ("CALLBACK_NEEDS_ENABLED", "CALLBACK_NEEDS_WHITELIST")
+        is_stdout = getattr(callback, "CALLBACK_TYPE", None) == "stdout"
+        return not is_stdout and not any(getattr(callback, flag, False) for flag in flags)
+
+    is_default = settings.DEFAULT_STDOUT_CALLBACK in ("default", "ansible.builtin.default")
+    return is_default and not any(map(loads_itself, plugins.callback_loader.all(class_only=True)))
+
+
 # A task and what surrounds it
 
 
