@@ -1,8 +1,10 @@
 import functools
 import importlib
+import re
 import sys
 
 import pytest
+import yaml
 
 from lab import CHECKOUT
 from support.applying import Applier
@@ -43,3 +45,40 @@ def review(plugin_utils, monkeypatch):
         return None
 
     return review
+
+
+@pytest.fixture
+def hinted(review):
+    """The options that the hints for a renamed task spell out."""
+
+    def hinted(module, **options):
+        spans = re.findall(r"`([a-z_]+: [^`]+)`", review(module, options)["fix"])
+        return {name: value for span in spans for name, value in yaml.safe_load(span).items()}
+
+    return hinted
+
+
+@pytest.fixture
+def named(review):
+    """The options by which the hints for a renamed task name its object."""
+
+    def named(module, **options):
+        return yaml.safe_load(re.search(r"`(\{.*?\})`", review(module, options)["fix"])[1])
+
+    return named
+
+
+@pytest.fixture
+def patch(apply):
+    return apply.with_module("kube_patch")
+
+
+@pytest.fixture
+def delete(apply):
+    return apply.with_module("kube_delete")
+
+
+@pytest.fixture
+def ask(apply):
+    """Runs kube_info or kube_wait in the test's namespace."""
+    return lambda module, **options: apply.with_module(module).attempt(**options)

@@ -8,6 +8,7 @@ import yaml
 
 from lab import CHECKOUT
 from lab.core import library
+from support import kinds
 
 PAGE = (CHECKOUT / "docs/kubernetes-core.md").read_text()
 THEIRS = yaml.safe_load((CHECKOUT / "tests/cases/kubernetes-core-options.yaml").read_text())
@@ -52,7 +53,7 @@ def test_each_option_of_theirs_is_ours_or_has_a_hint_and_is_on_the_page(
         ours = plugin_utils("options").argument_spec("kube_info" if plugin == "lookup" else plugin)
         for option in CONNECTION + THEIRS[theirs]["options"]:
             assert re.search(rf"`{option}[`:]", PAGE), option
-            if option not in ours:
+            if option not in ours and option != "cluster_info":
                 result = review(plugin, {option: "x"})
                 assert result and f"{option}: " in result["fix"], (plugin, option)
 
@@ -87,6 +88,19 @@ def test_all_faults_come_at_once(review):
 def test_a_task_in_the_wrong_module_is_sent_to_the_right_one(review):
     result = review("kube_apply", {"kind": "Pod", "name": "a", "patch": []})
     assert result["fix"] == "Use muster.cluster.kube_patch for this task."
+
+
+@pytest.mark.parametrize("option", ["append_hash", "continue_on_error", "delete_all", "force"])
+def test_a_switch_that_is_off_is_just_removed(review, option):
+    assert review("kube_apply", {option: "no"})["fix"] == f"{option}: remove it."
+
+
+def test_a_lookup_is_told_its_object_and_keeps_finding_it(review, named):
+    manifest = kinds.deployment("web", "shop")
+    wanted = {"api_version": "apps/v1", "kind": "Deployment", "name": "web", "namespace": "shop"}
+    assert named("lookup", resource_definition=manifest) == wanted
+    fix = review("lookup", {"resource_name": "web", "label_selector": "a=b"})["fix"]
+    assert "label_selector: remove it." in fix
 
 
 def test_no_hint_quotes_a_secret():

@@ -23,6 +23,13 @@ LOOKUPS = """
           terms: "{{ query('muster.cluster.kube', 'cm/b', 'cm/none', 'cm/a', **here) | length }}"
           omitted: "{{ query('muster.cluster.kube', 'cm/a', context=omit, **here) | length }}"
           unknown: "{{ query('muster.cluster.kube', 'nokind', allow_missing_kind=true, **here) }}"
+          bare: "{{ lookup('muster.cluster.kube', 'cm/none', **here) }}"
+          listed: "{{ lookup('muster.cluster.kube', 'cm/a', wantlist=true, **here) | length }}"
+          commas: "{{ query('muster.cluster.kube', 'cm', label_selectors='set in (no, yes)', **here)
+                      | length }}"
+          ignored: "{{ not lookup('muster.cluster.kube', 'x', timeout=0, errors='ignore',
+                                  **here) }}"
+          apps: "{{ 'apps' in lookup('muster.cluster.kube', cluster_info='api_groups', **here) }}"
       vars:
         kept: "{{ lookup('muster.cluster.kube', kind='ConfigMap', name='a', **here) }}"
     - name: Loop
@@ -66,9 +73,11 @@ def test_the_lookup_reads_before_and_after_the_fork_and_gives_mere_text(apply, t
 
     run = ansible.playbook(LOOKUPS, ["m1", "m2", "other"], "-e", variables)
     read = {"one": "{{ 7 * 7 }}", "many": ["a", "b"], "terms": 2, "omitted": 1, "unknown": []}
+    read |= {"bare": [], "listed": 1, "commas": 2, "ignored": True, "apps": True}
     for host in ("m1", "m2"):
         got = run.task("Read")[host]["msg"]
-        assert got | {name: int(got[name]) for name in ("terms", "omitted")} == read
+        counts = {name: int(got[name]) for name in ("terms", "omitted", "listed", "commas")}
+        assert got | counts == read
     assert set(run.hosts) == {"m1", "m2"}
     assert "49" not in re.findall(r'"msg": "(.*)"', run.output)
     assert "resource_name: rename it to `name`" in run.output and SECRET not in run.output
@@ -110,6 +119,9 @@ def test_a_renamed_play_under_awx(apply, node, ansible, cluster, tmp_path):
         kind: deploy/d
         namespace: "{{ space }}"
         patch: "{{ {'spec': {'replicas': count | int}} }}"
+    - name: Nowhere
+      muster.cluster.kube_patch: {kind: deploy/d, labels: {a: b}, timeout: 0}
+      module_defaults: {group/kubernetes.core.k8s: {namespace: "{{ space }}"}}
     - name: Lines
       muster.cluster.kube_patch:
         {kind: deploy/d, namespace: "{{ space }}", patch: "spec:\\n  replicas: {{ count }}\\n"}
@@ -126,27 +138,39 @@ def test_a_renamed_play_under_awx(apply, node, ansible, cluster, tmp_path):
     assert not result["Drain"]["failed"] and "k8s_drain drains by default" in run.output
     assert ".spec.replicas is text" in result["Text"]["msg"]
     assert "module_defaults names a cluster for kubernetes.core only" in run.output
+    assert "module_defaults names a namespace for kubernetes.core only" in run.output
     assert result["Expression"]["changed"]
     assert not (result["Lines"]["changed"] or result["Lines"]["failed"])
     assert result["Look"]["msg"]["replicas"] == 2
 
 
-def test_templates_of_theirs(apply, ansible):
+def test_templates_of_theirs(apply, ansible, review):
+    def patch_from(option, path):
+        fix = review("kube_patch", {option: path})["fix"]
+        return re.search(r'`patch: "(.*)"`', fix)[1].replace("PATH", repr(path))
+
     head = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "
     delimiters = "#jinja2:variable_start_string:'[%', variable_end_string:'%]'\n"
     templates = {
         "own.j2": delimiters + head + "[% word %]\ndata: {rule: '{{ $labels.job }}'}\n",
         "two.j2": f"{head}b\n---\n{head}c\n",
         "off.j2": f"{{% if false %}}\n{head}d\n{{% endif %}}\n",
+        "part.j2": head + "b\ndata: {word: {{ word }}}\n",
+        "part.yaml": head + "c\ndata: {word: '{{ word }}'}\n",
     }
     for name, text in templates.items():
         (ansible.directory / name).write_text(text)
     hashed = kinds.config_map("h-{{ (data | to_json(sort_keys=true) | hash('sha256'))[:10] }}")
     timed = kinds.config_map("t-{{ now(true, '%s') }}")
-    chosen = "{{ sets | selectattr('metadata.name', 'eq', 'e') }}"
+    [selecting] = re.findall(r"`(.*)`", review("kube_apply", {"label_selectors": ["a"]})["fix"])
+    chosen = "{{ sets | " + selecting + " }}"
+    sets = [*map(kinds.config_map, ("e", "f", "unlabelled"))]
+    sets[0]["metadata"]["labels"], sets[1]["metadata"]["labels"] = {"KEY": "VALUE"}, {"KEY": "x"}
     tasks = [
-        {"muster.cluster.kube_apply": {"template": list(templates)}},
+        {"muster.cluster.kube_apply": {"template": ["own.j2", "two.j2", "off.j2"]}},
         {"muster.cluster.kube_apply": {"template": "off.j2"}},
+        {"muster.cluster.kube_patch": {"kind": "cm/b", "patch": patch_from("template", "part.j2")}},
+        {"muster.cluster.kube_patch": {"kind": "cm/c", "patch": patch_from("src", "part.yaml")}},
         {"muster.cluster.kube_apply": {"definition": [hashed, timed]}},
         {"muster.cluster.kube_apply": {"definition": chosen}},
         {
@@ -156,8 +180,9 @@ def test_templates_of_theirs(apply, ansible):
         },
     ]
     defaults = {"kubeconfig": str(apply.kubeconfig), "namespace": apply.namespace}
-    variables = {"word": "a", "data": {"a": "1"}, "sets": [*map(kinds.config_map, "ef")]}
-    ansible.play(tasks, module_defaults={"muster.cluster.kube_apply": defaults}, vars=variables)
+    variables = {"word": "a", "data": {"a": "1"}, "sets": sets}
+    ansible.play(tasks, module_defaults={"group/muster.cluster.kube": defaults}, vars=variables)
     made = apply.kubectl("get", "cm", "-ojsonpath={.items[*].metadata.name}").stdout
     assert re.fullmatch(r"a b c e g h-[0-9a-f]{10} kube-root-ca.crt t-\d+", made)
     assert apply.get("cm", "a")["data"] == {"rule": "{{ $labels.job }}"}
+    assert [apply.get("cm", name)["data"]["word"] for name in "bc"] == ["a", "{{ word }}"]

@@ -16,18 +16,18 @@ pub fn hint(task: &Task, option: &str, value: &Value) -> Option<String> {
         Delete => deleting(task, option, value),
         Node => draining_and_tainting(task, option, value),
         Info => reading(task, option, value),
-        Lookup => looking_up(option),
+        Lookup => looking_up(task, option),
         Wait => waiting(task, option),
         Other => None,
     };
-    own.or_else(|| connecting(option)).or_else(|| shared(task, option, value))
+    own.or_else(|| connecting(task, option)).or_else(|| shared(task, option, value))
 }
 
 fn rename(to: &str) -> String {
     format!("rename it to `{to}`")
 }
 
-fn connecting(option: &str) -> Option<String> {
+fn connecting(task: &Task, option: &str) -> Option<String> {
     Some(match option {
         "host" => rename("server"),
         "api_key" => rename("token"),
@@ -38,8 +38,8 @@ fn connecting(option: &str) -> Option<String> {
         "username" | "password" => {
             "write `username` and `password` in the kubeconfig's user, or use `token`".into()
         }
-        "impersonate_user" => "write it as `as` in the kubeconfig's user".into(),
-        "impersonate_groups" => "write it as `as-groups` in the kubeconfig's user".into(),
+        "impersonate_user" => impersonating(task, "as", option),
+        "impersonate_groups" => impersonating(task, "as-groups", option),
         "proxy" => "set `HTTPS_PROXY` in the environment, or `proxy-url` in the kubeconfig".into(),
         "no_proxy" => "set `NO_PROXY` in the environment".into(),
         "proxy_headers" => {
@@ -48,6 +48,17 @@ fn connecting(option: &str) -> Option<String> {
         "persist_config" => "remove it. A kubeconfig is only ever read".into(),
         _ => return None,
     })
+}
+
+fn impersonating(task: &Task, field: &str, option: &str) -> String {
+    let hint = format!("write it as `{field}` in the kubeconfig's user");
+    if task.has_any(&["api_key", "token", "client_cert", "cert_file"]) {
+        format!("{hint}, and move the task's credentials there too, or they replace that user")
+    } else if task.has_any(&["kubeconfig", "host", "server"]) {
+        hint
+    } else {
+        format!("{hint}, or set `K8S_AUTH_{}` in the environment", option.to_ascii_uppercase())
+    }
 }
 
 /// The options that several of their modules have.
@@ -61,8 +72,11 @@ fn shared(task: &Task, option: &str, value: &Value) -> Option<String> {
         "api" | "version" => rename("api_version"),
         "wait_condition" => format!("remove it and `wait`, and follow this task with {}", wait_task(task)),
         "hidden_fields" => {
-            "remove it. A diff hides Secrets' values and the server's own fields".into()
+            "remove it. A diff hides Secrets' values and the server's own fields. To hide more, \
+             set `diff: false` on the task"
+                .into()
         }
+        "continue_on_error" | "append_hash" if !is_true(value) => REMOVE.into(),
         "continue_on_error" => {
             "remove it. Nothing is written unless every object passes its check. To write the \
              others anyway, `loop` over the objects with `ignore_errors: true`"
@@ -87,13 +101,12 @@ fn applying(task: &Task, option: &str, value: &Value) -> Option<String> {
     Some(match option {
         "resource_definition" | "inline" => rename("definition"),
         "kind" | "name" | "api_version" | "api" | "version" => {
-            let part = |option, or: &str| task.identity(option).unwrap_or_else(|| or.to_owned());
+            let (api_version, kind) = task.type_in_a_manifest();
+            let name = task.identity("name").unwrap_or_else(|| "NAME".to_owned());
             format!(
-                "say it in the manifest, as in `definition: {{apiVersion: {}, kind: {}, metadata: \
-                 {{name: {}}}}}`. If that is only a part of the object, use kube_patch",
-                part("api_version", "v1"),
-                part("kind", "KIND"),
-                part("name", "NAME"),
+                "say it in the manifest, as in `definition: {{apiVersion: {api_version}, kind: \
+                 {kind}, metadata: {{name: {name}}}}}`. If that is only a part of the object, use \
+                 kube_patch"
             )
         }
         "template" if items(value).iter().any(Value::is_object) => {
@@ -106,6 +119,8 @@ fn applying(task: &Task, option: &str, value: &Value) -> Option<String> {
             "write `recreate: true` if an immutable field must change, and else remove it".into()
         }
         "force" | "delete_all" | "all" if !is_true(value) => REMOVE.into(),
+        // kubernetes.core disregards it here, so following it would delete what the task never did.
+        "delete_all" | "all" if task.has_manifests() || task.has_any(&["name"]) => REMOVE.into(),
         "delete_all" | "all" => "use kube_delete with `all: true`".into(),
         "server_side_apply" => format!(
             "write `field_manager: {}` and `force_conflicts: {}`",
@@ -117,37 +132,51 @@ fn applying(task: &Task, option: &str, value: &Value) -> Option<String> {
             patch_type(value)
         ),
         "label_selectors" => {
-            "filter the manifests with Jinja's `selectattr`. To change or delete the objects that \
-             have a label, use kube_patch or kube_delete"
+            "filter a list of manifests with `selectattr('metadata.labels.KEY', 'defined') | \
+             selectattr('metadata.labels.KEY', 'eq', 'VALUE') | list`. To change or delete the \
+             objects that have a label, use kube_patch or kube_delete"
                 .into()
         }
-        "delete_options" => format!("use kube_delete, and {}", delete_options(value)),
+        "delete_options" => match delete_options(value) {
+            hint if hint == REMOVE => hint,
+            _ if task.has_manifests() && task.get("state") != "absent" => REMOVE.into(),
+            hint => format!("use kube_delete with {}, and {hint}", target(task)),
+        },
         _ => return None,
     })
 }
 
 /// `k8s` with a part of an object, `k8s_json_patch` and `k8s_scale`.
 fn patching(task: &Task, option: &str, value: &Value) -> Option<String> {
-    let target = || format!("`{{{}}}`", task.selector().join(", "));
     let is_scaling = task.has_any(&["replicas"]);
-    let is_named = task.has_any(&["kind"]);
+    let and_name = |hint: String| {
+        if task.is_named_by_options() {
+            hint
+        } else {
+            format!("{hint}, and name the object with {}. For several, use a `loop`", target(task))
+        }
+    };
     Some(match option {
         "state" if value == "patched" => REMOVE.into(),
         "state" => "remove it. kube_patch never creates an object: kube_apply does".into(),
         "definition" | "resource_definition" | "inline" | "src" if is_scaling => {
-            format!("name the object in its place, with {}", target())
+            format!("name the object in its place, with {}", target(task))
         }
-        "definition" | "resource_definition" | "inline" if is_named => rename("patch"),
-        "definition" | "resource_definition" | "inline" => {
-            format!("{}, and name the object with {}", rename("patch"), target())
+        "definition" | "resource_definition" | "inline" => and_name(rename("patch")),
+        "src" if value.as_str().is_some_and(|src| src.contains("://")) => {
+            and_name("write `patch: \"{{ lookup('url', URL, split_lines=false) }}\"`".into())
         }
-        "src" => "write `patch: \"{{ lookup('file', PATH) }}\"`".into(),
-        "template" => "write `patch: \"{{ lookup('template', PATH) }}\"`".into(),
+        "src" => and_name("write `patch: \"{{ lookup('file', PATH) }}\"`".into()),
+        "template" => and_name("write `patch: \"{{ lookup('template', PATH) }}\"`".into()),
         "merge_type" => patch_type(value),
         "force" | "server_side_apply" | "delete_options" | "delete_all" => REMOVE.into(),
         "replicas" | "current_replicas" | "resource_version" => scaling(task),
         _ => return None,
     })
+}
+
+fn target(task: &Task) -> String {
+    format!("`{{{}}}`", task.selector().join(", "))
 }
 
 fn patch_type(merge_type: &Value) -> String {
@@ -224,7 +253,8 @@ fn delete_options(given: &Value) -> String {
 
 /// `k8s_drain` and `k8s_taint`.
 fn draining_and_tainting(task: &Task, option: &str, value: &Value) -> Option<String> {
-    let removes_taints = task.get("state") == "absent" && task.has_taints_as_maps();
+    // The list may have come out empty, and the task is still not about deleting the Node.
+    let removes_taints = task.get("state") == "absent" && task.has_any(&["taints", "replace"]);
     Some(match (option, value.as_str()) {
         ("state", Some("drain")) => "write `state: drained`".into(),
         ("state", Some("cordon")) => "write `state: cordoned`".into(),
@@ -326,12 +356,19 @@ fn waiting(task: &Task, option: &str) -> Option<String> {
 fn wait_task(task: &Task) -> String {
     let timeout = task.has_any(&["wait_timeout"]).then(|| number(task.get("wait_timeout")));
     let timeout = timeout.map(|seconds| format!(", timeout: {seconds}")).unwrap_or_default();
-    format!("`kube_wait: {{{}{timeout}}}`, on the same connection", awaited(task))
+    // A wait first checks its own namespace, and the user may have rights in no other.
+    let namespace = task.identity("namespace").map(|name| format!("namespace: {name}, "));
+    let namespace = namespace.unwrap_or_default();
+    format!("`kube_wait: {{{namespace}{}{timeout}}}`, on the same connection", awaited(task))
 }
 
 /// `kube_wait`'s option `objects`, for the task's objects and its `wait_condition`.
 fn awaited(task: &Task) -> String {
     let mut entries = task.selector();
+    entries.retain(|entry| !entry.starts_with("namespace: "));
+    if matches!(task.module, Info | Wait) && !task.has_any(&["name", "namespace"]) {
+        entries.push("all_namespaces: true".to_owned());
+    }
     let condition = task.get("wait_condition");
     if let Some(kind) = scalar(&condition["type"]) {
         let status = match &condition["status"] {
@@ -348,18 +385,17 @@ fn awaited(task: &Task) -> String {
 }
 
 /// The lookup `k8s`.
-fn looking_up(option: &str) -> Option<String> {
+fn looking_up(task: &Task, option: &str) -> Option<String> {
     Some(match option {
         "resource_name" => rename("name"),
+        "label_selector" | "field_selector" if task.has_any(&["resource_name"]) => {
+            "remove it. Beside a name it was disregarded, and here both must match".into()
+        }
         "label_selector" => rename("label_selectors"),
         "field_selector" => rename("field_selectors"),
         "include_uninitialized" => REMOVE.into(),
         "resource_definition" | "src" => {
-            "give the object's `kind`, `name` and `namespace` in its place".into()
-        }
-        "cluster_info" => {
-            "for the API groups, write `kind='APIService'`. For the version, run `kubectl version`"
-                .into()
+            format!("give the object's `kind` and the rest in its place: {}", target(task))
         }
         _ => return None,
     })

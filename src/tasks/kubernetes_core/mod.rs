@@ -72,6 +72,15 @@ pub fn review(Request { module: written, options, their_defaults }: Request) -> 
              host's default one. Give the same options under group/muster.cluster.kube.",
         );
     }
+    if their_defaults.iter().any(|option| option == "namespace")
+        && matches!(task.module, Module::Apply | Module::Delete | Module::Info | Module::Patch)
+        && !task.has_any(&["namespace"])
+    {
+        warnings.push(
+            "module_defaults names a namespace for kubernetes.core only, so this task has none. \
+             Give it under the names of Muster's modules too.",
+        );
+    }
     let subject = if task.module == Module::Lookup { "lookup" } else { "task" };
     let msg = match found.join(", ") {
         _ if lines.is_empty() => None,

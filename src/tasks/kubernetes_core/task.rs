@@ -7,6 +7,21 @@ use crate::base::misplaced::Form;
 /// The options in which kubernetes.core takes manifests.
 const SOURCES: [&str; 5] = ["definition", "resource_definition", "inline", "src", "template"];
 
+/// The common kinds, which kubernetes.core finds in any letter case and with no group.
+const KINDS: [(&str, &str); 7] = [
+    (
+        "v1",
+        "ConfigMap Endpoints LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod \
+         ReplicationController ResourceQuota Secret Service ServiceAccount",
+    ),
+    ("apps/v1", "DaemonSet Deployment ReplicaSet StatefulSet"),
+    ("batch/v1", "CronJob Job"),
+    ("networking.k8s.io/v1", "Ingress IngressClass NetworkPolicy"),
+    ("policy/v1", "PodDisruptionBudget"),
+    ("rbac.authorization.k8s.io/v1", "ClusterRole ClusterRoleBinding Role RoleBinding"),
+    ("storage.k8s.io/v1", "StorageClass"),
+];
+
 /// The modules that take over from kubernetes.core's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Module {
@@ -52,7 +67,7 @@ impl<'a> Task<'a> {
     pub fn new(written: &str, options: &'a Map<String, Value>) -> Self {
         use Module::{Apply, Delete, Node, Patch};
         let task = Self { module: Module::called(written), options };
-        let has_manifests = task.has_any(&SOURCES) || task.has_any(&["files", "prune"]);
+        let has_manifests = task.has_manifests();
         let module = match (task.module, task.get("state").as_str()) {
             (Apply | Patch, Some("drain" | "cordon" | "uncordon")) => Node,
             (Apply | Patch, _) if task.has_any(&["taints"]) => Node,
@@ -69,6 +84,10 @@ impl<'a> Task<'a> {
         options.iter().any(|option| self.options.contains_key(*option))
     }
 
+    pub fn has_manifests(&self) -> bool {
+        self.has_any(&SOURCES) || self.has_any(&["files", "prune"])
+    }
+
     pub fn get(&self, option: &str) -> &'a Value {
         self.options.get(option).unwrap_or(&Value::Null)
     }
@@ -83,26 +102,55 @@ impl<'a> Task<'a> {
         items(self.get("taints")).iter().any(Value::is_object)
     }
 
-    /// `api_version`, `kind`, `name` or `namespace`, from the options or else from the definition.
+    /// `api_version`, `kind`, `name` or `namespace`. As in kubernetes.core, a definition's wins.
     pub fn identity(&self, option: &str) -> Option<String> {
-        let (aliases, pointer): (&[&str], _) = match option {
-            "api_version" => (&["api", "version"], "/apiVersion".to_owned()),
-            "kind" => (&[], "/kind".to_owned()),
-            _ => (&[], format!("/metadata/{option}")),
+        self.defined(option).or_else(|| self.given(option))
+    }
+
+    fn defined(&self, option: &str) -> Option<String> {
+        let pointer = match option {
+            "api_version" => "/apiVersion".to_owned(),
+            "kind" => "/kind".to_owned(),
+            _ => format!("/metadata/{option}"),
         };
-        let given = [option].into_iter().chain(aliases.iter().copied()).map(|name| self.get(name));
-        let defined = SOURCES.iter().filter_map(|source| self.get(source).pointer(&pointer));
-        given.chain(defined).find_map(scalar)
+        SOURCES.iter().filter_map(|source| self.get(source).pointer(&pointer)).find_map(scalar)
+    }
+
+    fn given(&self, option: &str) -> Option<String> {
+        let aliases: &[&str] = if option == "api_version" { &["api", "version"] } else { &[] };
+        [option].iter().chain(aliases).find_map(|name| scalar(self.get(name)))
+    }
+
+    /// Whether the options name the same object without the definition as with it.
+    pub fn is_named_by_options(&self) -> bool {
+        self.has_any(&["kind"])
+            && ["kind", "name", "namespace"].iter().all(|it| self.identity(it) == self.given(it))
+    }
+
+    /// The `apiVersion` and `kind` that a manifest of the task's object must have.
+    pub fn type_in_a_manifest(&self) -> (String, String) {
+        let kind = self.identity("kind").unwrap_or_else(|| "KIND".to_owned());
+        let (usual, kind) = KINDS
+            .iter()
+            .flat_map(|(version, kinds)| kinds.split(' ').map(move |kind| (*version, kind)))
+            .find(|(_, own)| own.eq_ignore_ascii_case(&kind))
+            .unwrap_or(("GROUP/VERSION", &kind));
+        let stated = self.identity("api_version").filter(|version| version != "v1");
+        (stated.unwrap_or_else(|| usual.to_owned()), kind.to_owned())
     }
 
     /// The options that select the task's objects, each as `option: value`.
     pub fn selector(&self) -> Vec<String> {
         let mut entries = Vec::new();
         for option in ["api_version", "kind", "name", "namespace"] {
-            entries.extend(self.identity(option).map(|value| format!("{option}: {value}")));
+            // To kubernetes.core, v1 is that version of any group.
+            let value = self.identity(option).filter(|it| option != "api_version" || it != "v1");
+            entries.extend(value.map(|value| format!("{option}: {value}")));
         }
         for option in ["label_selectors", "field_selectors"] {
-            let terms: Vec<_> = items(self.get(option)).iter().filter_map(scalar).collect();
+            let terms: Vec<_> = (items(self.get(option)).iter())
+                .map(|terms| scalar(terms).unwrap_or_else(|| "SELECTOR".to_owned()))
+                .collect();
             if !terms.is_empty() {
                 entries.push(format!("{option}: [{}]", terms.join(", ")));
             }
@@ -110,7 +158,7 @@ impl<'a> Task<'a> {
         if self.identity("kind").is_none() {
             entries.splice(0..0, ["kind: KIND".to_owned()]);
         }
-        if self.has_any(&SOURCES) && self.identity("name").is_none() {
+        if (self.has_any(&SOURCES) || self.has_any(&["name"])) && self.identity("name").is_none() {
             entries.push("name: NAME".to_owned());
         }
         entries

@@ -23,6 +23,12 @@ options:
     description: The kind as kubectl takes it, if no term gives it.
     type: str
     required: false
+  cluster_info:
+    description: Ask about the server itself, in place of objects. It needs no rights.
+    type: str
+    choices:
+      version: A map whose key C(kubernetes) has the server's C(major), C(minor) and C(gitVersion).
+      api_groups: The names of the API groups that it serves.
 notes:
   - Use C(query) to get a list however many objects there are. C(lookup) gives a single one bare.
   - C(module_defaults), C(environment) and C(become) do not apply to a lookup.
@@ -41,13 +47,20 @@ EXAMPLES = r"""
   ansible.builtin.debug:
     msg: "{{ item.status.capacity }}"
   loop: "{{ query('muster.cluster.kube', kind='Node', label_selectors=['example.com/gpu']) }}"
+
+- name: Add the monitors if Prometheus's operator is installed
+  muster.cluster.kube_apply:
+    files: monitors.yaml
+  when: "'monitoring.coreos.com' in lookup('muster.cluster.kube', cluster_info='api_groups')"
 """
 
 RETURN = r"""
 _list:
-  description: The objects as the server holds them. One that does not exist is left out.
+  description:
+    - The objects as the server holds them. One that does not exist is left out.
+    - With O(cluster_info), the one answer.
   type: list
-  elements: dict
+  elements: raw
 """
 
 from typing import Any
@@ -57,13 +70,18 @@ from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
 from ..plugin_utils import kubernetes_core
-from ..plugin_utils.failure import Failure
+from ..plugin_utils.failure import Failure, Result
 from ..plugin_utils.options import argument_spec, validate
 from ..plugin_utils.transport import libraries
 from ..plugin_utils.transport.child import Child
 from ..plugin_utils.transport.slices import Slices
 
 SPEC = argument_spec("kube_info")
+ABOUT_THE_SERVER = {
+    **SPEC,
+    "kind": {"type": "str"},
+    "cluster_info": {"type": "str", "choices": ["version", "api_groups"]},
+}
 
 
 class LookupModule(LookupBase):
@@ -73,23 +91,30 @@ class LookupModule(LookupBase):
         given = {name: it for name, it in given.items() if not _is_omit(it, variables or {})}
         try:
             libraries.encode([terms, given])  # So that an undefined variable is reported as one.
+            subject = given.pop("cluster_info", None)
             kubernetes_core.review("lookup", given)
+            if subject is not None:
+                if terms or "kind" in given:
+                    raise Failure.arguments("Give a kind or cluster_info, and not both.")
+                options = validate(ABOUT_THE_SERVER, {**given, "cluster_info": subject})
+                return [self._ask(options)["cluster_info"]]
             if terms and "kind" in given:
                 raise Failure.arguments("Give the kind as a term or as kind, and not as both.")
             questions = [{**given, "kind": term} for term in terms] or [given]
-            return [found for options in questions for found in self._read(options)]
+            answers = [self._ask(validate(SPEC, options)) for options in questions]
+            return [found for answer in answers for found in answer["resources"]]
         except Failure as failure:
             raise AnsibleLookupError(str(failure)) from None
 
-    def _read(self, options: dict[str, Any]) -> list[Any]:
-        request = {"args": validate(SPEC, options)}
+    def _ask(self, options: dict[str, Any]) -> Result:
+        request = {"args": options}
         child = Child(self._loader.get_basedir())
         result = Slices(child, "kube_info", request, "lookup", no_log=False).to_the_end()
         for warning in result.get("warnings", []):
             Display().warning(warning)
         if result.get("failed"):
             raise Failure(result["cause"], result["msg"], result["fix"])
-        return list(result["resources"])
+        return result
 
 
 def _is_omit(value: object, variables: dict[str, Any]) -> bool:
