@@ -42,12 +42,15 @@ enum Names {
 pub fn classify(Request { groups, roles }: Request) -> Result<Groups, Failure> {
     let (given, mapping) = (Given(&groups), roles.unwrap_or_default());
     let mapped = |names: &Option<Names>| names.as_ref().map(|it| given.mapped(it)).transpose();
-    let implied = given.roles(mapping.control_plane.is_some());
+    let installers = given.roles(mapping.control_plane.is_some());
+    let says_nodes = installers.is_none();
+    let implied = installers.unwrap_or_else(|| given.of_masters());
     // Most installers have no group for etcd, so theirs is a guess that anything else replaces.
     let etcd = match (given.hosts(&["etcd"]), mapped(&mapping.etcd)?) {
         (own, None) if own.is_empty() => implied.etcd,
         (own, mapped) => union([&own, &mapped.unwrap_or_default()]),
     };
+    let none = Vec::new();
     let with = |hosts, names| mapped(names).map(|more| union([hosts, &more.unwrap_or_default()]));
     let roles = Roles {
         control_plane: with(&implied.control_plane, &mapping.control_plane)?,
@@ -55,9 +58,12 @@ pub fn classify(Request { groups, roles }: Request) -> Result<Groups, Failure> {
         etcd,
     };
     let mut groups = roles.groups();
-    for own in ["masters", "nodes"] {
+    let (masters, workers) = (with(&none, &mapping.control_plane)?, with(&none, &mapping.worker)?);
+    for (own, mapped) in [("nodes", union([&masters, &workers])), ("masters", masters)] {
+        // Where the group gives a role, it also gets the hosts that the user has given that role.
         let hosts = given.hosts(&[own]);
-        groups.extend((!hosts.is_empty()).then(|| (own.to_owned(), hosts)));
+        let more = if says_nodes { &mapped } else { &none };
+        groups.extend((!hosts.is_empty()).then(|| (own.to_owned(), union([&hosts, more]))));
     }
     let reflectors = given.hosts(&REFLECTORS);
     let cluster = union([&groups["k8s_cluster"], &given.hosts(&CLUSTER), &reflectors]);
@@ -93,7 +99,9 @@ impl Given<'_> {
     }
 
     /// By one installer's groups. Beside those, such everyday words as `nodes` are the user's own.
-    fn roles(&self, has_mapped_masters: bool) -> Roles {
+    ///
+    /// `None` leaves [`Self::of_masters`].
+    fn roles(&self, has_mapped_masters: bool) -> Option<Roles> {
         let of = |control_plane: &[&str], workers: &[&str]| Roles {
             control_plane: self.hosts(control_plane),
             workers: self.hosts(workers),
@@ -102,9 +110,9 @@ impl Given<'_> {
         let has_others = self.has(&["masters", "nodes", "workers"]) || self.has(&WORKERS);
         let may_be_k3s = !self.has(&["masters"]) && (self.has(&["k3s_cluster"]) || !has_others);
         if self.has(&CONTROL_PLANE) {
-            Roles { etcd: Vec::new(), ..of(&CONTROL_PLANE, &WORKERS) }
+            Some(Roles { etcd: Vec::new(), ..of(&CONTROL_PLANE, &WORKERS) })
         } else if self.has(&["rke2_servers", "rke2_agents"]) && !self.has(&["masters"]) {
-            of(&["rke2_servers"], &["rke2_agents"])
+            Some(of(&["rke2_servers"], &["rke2_agents"]))
         } else if let Some([servers, agents]) = K3S.iter().find(|it| may_be_k3s && self.has(*it)) {
             let is_a_guess = has_mapped_masters && !self.has(&["k3s_cluster"]);
             let mut roles =
@@ -113,9 +121,9 @@ impl Given<'_> {
             if roles.etcd.len() == 1 {
                 roles.etcd.clear();
             }
-            roles
+            Some(roles)
         } else {
-            self.of_masters()
+            None
         }
     }
 
@@ -182,6 +190,14 @@ mod tests {
         let own = json!({"control_plane": "cp", "worker": ["gpu", "edge"], "etcd": "cp"});
         assert_eq!(roles("cp=ba gpu=x edge=y workers=w", own), "ba/wxy/ba");
         assert_eq!(roles("server=ab agent=w", json!({"etcd": []})), "ab/w/");
+    }
+
+    #[test]
+    fn mapped_hosts_join_the_groups_from_which_openshift_ansible_takes_their_role() {
+        let given = json!({"masters": ["m"], "nodes": ["m", "n"], "cp": ["c"], "gpu": ["g"]});
+        let groups = classified(&given, json!({"control_plane": "cp", "worker": "gpu"}));
+        assert_eq!(groups["masters"], json!(["m", "c"]));
+        assert_eq!(groups["nodes"], json!(["m", "n", "c", "g"]));
     }
 
     #[test]

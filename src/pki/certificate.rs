@@ -9,6 +9,7 @@ use rustls::server::ParsedCertificate;
 use time::OffsetDateTime;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name, X509Version};
 
+use super::signature::weak_digest;
 use super::{ALGORITHMS, pem};
 use crate::base::failure::Failure;
 use crate::pki::Material;
@@ -65,11 +66,7 @@ impl Certificate {
             for_servers: usage.is_none_or(|usage| usage.any || usage.server_auth),
             is_ca: parsed.is_ca() || parsed.version() == X509Version::V1,
             constrains_names: !matches!(parsed.name_constraints(), Ok(None)),
-            weak_digest: match parsed.signature_algorithm.algorithm.to_id_string().as_str() {
-                "1.2.840.113549.1.1.4" => Some("MD5"),
-                "1.2.840.113549.1.1.5" | "1.2.840.10045.4.1" | "1.3.14.3.2.29" => Some("SHA-1"),
-                _ => None,
-            },
+            weak_digest: weak_digest(&parsed.signature_algorithm.algorithm),
         })
     }
 

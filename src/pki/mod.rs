@@ -2,6 +2,7 @@
 
 mod certificate;
 mod identity;
+pub mod jwt;
 mod key;
 mod material;
 mod pem;

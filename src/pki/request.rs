@@ -14,6 +14,7 @@ use x509_parser::prelude::{
 use x509_parser::public_key::PublicKey;
 
 use super::ALGORITHMS;
+use super::signature::weak_digest;
 
 /// A subject alternative name of a type that names a machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +67,10 @@ pub struct SigningRequest {
     pub extras: Vec<String>,
     /// The size of its key, if that is RSA.
     pub rsa_bits: Option<usize>,
+    /// The size of its key, if that is ECDSA.
+    pub curve_bits: Option<usize>,
+    /// The digest of its signature, if that is one that nobody accepts any more.
+    pub weak_digest: Option<&'static str>,
     /// Whether its own key has signed it, by an algorithm that is still accepted.
     pub is_signed: bool,
 }
@@ -88,6 +93,11 @@ impl SigningRequest {
                 Ok(PublicKey::RSA(key)) => Some(key.key_size()),
                 _ => None,
             },
+            curve_bits: match info.subject_pki.parsed() {
+                Ok(PublicKey::EC(point)) => Some(point.key_size()),
+                _ => None,
+            },
+            weak_digest: weak_digest(&parsed.signature_algorithm.algorithm),
             ..Self::default()
         };
         for part in info.subject.iter_attributes() {

@@ -11,6 +11,7 @@ use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{
     AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id,
 };
+use x509_parser::oid_registry::Oid;
 
 type Algorithm = &'static dyn SignatureVerificationAlgorithm;
 
@@ -42,6 +43,15 @@ pub static ALGORITHMS: LazyLock<WebPkiSupportedAlgorithms> = LazyLock::new(|| {
         mapping: mapping.chain([p521]).collect::<Vec<_>>().leak(),
     }
 });
+
+/// The digest of a signature `algorithm`, if that is one that nobody accepts any more.
+pub(super) fn weak_digest(algorithm: &Oid<'_>) -> Option<&'static str> {
+    match algorithm.to_id_string().as_str() {
+        "1.2.840.113549.1.1.4" => Some("MD5"),
+        "1.2.840.113549.1.1.5" | "1.2.840.10045.4.1" | "1.3.14.3.2.29" => Some("SHA-1"),
+        _ => None,
+    }
+}
 
 #[derive(Debug)]
 struct Rsa {

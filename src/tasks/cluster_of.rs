@@ -95,7 +95,10 @@ impl Identity {
 }
 
 /// `None` if this user may not read it. A failure is one that another try may not have.
-async fn namespace_uid(client: &Client, limit: Duration) -> Result<Option<String>, Failure> {
+pub(super) async fn namespace_uid(
+    client: &Client,
+    limit: Duration,
+) -> Result<Option<String>, Failure> {
     let response =
         client.send(&Request::get("api/v1/namespaces/kube-system").within(limit)).await?;
     if response.code == 429 || response.code >= 500 {

@@ -51,6 +51,11 @@ fn answer<In: DeserializeOwned, Out: Serialize>(
 ) -> Result<Value, Failure> {
     let request =
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(request))
-            .map_err(|error| Failure::arguments(format!("{error}.")))?;
+            .map_err(|error| {
+                // The position is in our own request, and would be taken for one in the user's file.
+                let at =
+                    format!(" at line {} column {}", error.inner().line(), error.inner().column());
+                Failure::arguments(format!("{}.", error.to_string().trim_end_matches(&at)))
+            })?;
     Ok(json!({"value": function(request)?}))
 }

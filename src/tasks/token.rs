@@ -1,7 +1,10 @@
 //! `kube_token`.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::writing::report;
 use super::{Context, extend, options};
@@ -11,7 +14,7 @@ use crate::base::retry::{Deadline, Stop};
 use crate::base::secret::Secret;
 use crate::client::Client;
 use crate::cluster::{ClusterInfo, Session};
-use crate::kubeconfig::Options;
+use crate::kubeconfig::{Options, Target};
 use crate::manifest::{Manifest, Origin};
 use crate::node::join::{self, Join};
 use crate::rbac::token::account::{self, Account, Issued};
@@ -22,6 +25,7 @@ use crate::wait::service_account_missing;
 /// The defaults of `kubeadm token create` and of `kubectl create token`.
 const BOOTSTRAP_TTL: Ttl = Ttl::hours(24);
 const ACCOUNT_TTL: Ttl = Ttl::hours(1);
+const LAST_LOOK: Duration = Duration::from_secs(3);
 /// Lists an object as unchanged. Unlike a creation, it cannot bring back a token just revoked.
 const KEEP: Verb = Verb::Edit(Edit { revise: |live, _| live.clone(), creates: false });
 
@@ -67,7 +71,14 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
         }
         (None, None) => {
             let ttl = ttl.unwrap_or(BOOTSTRAP_TTL);
-            session.retry(async |client| work.attempt(client, ttl, &deadline, context).await).await
+            let attempt =
+                async |client: &Client| work.attempt(client, ttl, &deadline, context).await;
+            match session.retry(attempt).await {
+                Err(Stop::Failed(failure)) if work.changes.is_in_doubt() => {
+                    Err(work.settle(failure, session.target(), ttl, context).await.into())
+                }
+                outcome => outcome,
+            }
         }
     };
     let report = report(&session, &work.changes, outcome.is_ok());
@@ -160,6 +171,28 @@ impl Work {
             changes: &self.changes,
         };
         job.attempt(client, deadline).await
+    }
+
+    /// Looks once more, over a new connection, for a token whose creation got no answer.
+    async fn settle(
+        &self,
+        mut failure: Failure,
+        target: Option<&Target>,
+        ttl: Ttl,
+        context: &Context,
+    ) -> Failure {
+        let look = async {
+            let client = Client::new(target?.clone()).await.ok()?;
+            bootstrap::choose(&client, ttl, None).await.ok()
+        };
+        failure.msg += match timeout(LAST_LOOK, look).await {
+            Ok(Some(Choice::Reuse(_))) => {
+                self.changes.confirm(&context.peers);
+                " The token has been made, and the next run returns it."
+            }
+            _ => " A token may have been made. If so, the next run returns it.",
+        };
+        failure
     }
 
     /// `whole` is `None` for a token that check mode has not made.

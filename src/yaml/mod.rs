@@ -19,7 +19,7 @@ use serde_json::Value;
 
 pub use emit::json_as_yaml;
 pub use limits::{Budget, MAX_FAULTS, MAX_INPUT};
-pub use revise::revise;
+pub use revise::{ended, revise};
 use scalar::Scalar;
 
 /// One document of a stream that is not empty.

@@ -3,6 +3,8 @@
 //! The text is cut by its indentation, which is only a guess. So the result is read again, and if
 //! it is not what was wanted the file is written afresh, without its comments.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::{documents, emit, text};
@@ -11,9 +13,6 @@ const BOM: &str = "\u{feff}";
 
 /// The file `original` with `wanted` as its first document. JSON stays JSON.
 pub fn revise(original: &[u8], wanted: &Map<String, Value>) -> Vec<u8> {
-    let read = |bytes: &[u8]| {
-        Vec::from_iter(documents(bytes).into_iter().flatten().map(|document| document.value))
-    };
     let before = read(original);
     let others = before.iter().skip(1).cloned();
     let after = Vec::from_iter([Value::from(wanted.clone())].into_iter().chain(others));
@@ -22,11 +21,13 @@ pub fn revise(original: &[u8], wanted: &Map<String, Value>) -> Vec<u8> {
     let source = decoded.trim_start_matches(BOM);
     let is_json = matches!(serde_json::from_str::<Value>(source), Ok(Value::Object(_)));
     let lines = Vec::from_iter(source.trim_start_matches('\n').lines().map(String::from));
-    let nothing = Map::new();
+    let start = lines.iter().position(|line| is_content(line)).unwrap_or(lines.len());
+    let length = lines[start..].iter().take_while(|line| !is_separator(line)).count();
+    let ((first, rest), nothing) = (lines.split_at(start + length), Map::new());
+    let old = before.first().and_then(Value::as_object).unwrap_or(&nothing);
     let edited = match is_json {
         true => format!("{:#}", after[0]),
-        false => map(&lines, before.first().and_then(Value::as_object).unwrap_or(&nothing), wanted)
-            .join("\n"),
+        false => [&map(first, old, wanted), rest].concat().join("\n"),
     };
     let mut revised = edited + "\n";
     if read(revised.as_bytes()) != after {
@@ -40,6 +41,32 @@ pub fn revise(original: &[u8], wanted: &Map<String, Value>) -> Vec<u8> {
         revised.insert_str(0, BOM);
     }
     revised.into_bytes()
+}
+
+/// `file`, made to mean the same once its last line is ended, as reading and revising it will do.
+///
+/// A block scalar that runs to the very end has no final line break, so its header is made to say so.
+pub fn ended(file: &[u8]) -> Cow<'_, [u8]> {
+    const PROBE: &str = "\u{e000}";
+    let Some(text) = str::from_utf8(file).ok().filter(|it| it.trim_end() == *it) else {
+        return file.into();
+    };
+    let ends_with = |text: &str, ending: &str| {
+        let content = Value::from(read(format!("{text}{PROBE}").as_bytes()));
+        content.to_string().contains(&format!("{PROBE}{ending}\""))
+    };
+    if !ends_with(text, "\\n") {
+        return file.into();
+    }
+    let mut stripping = text.rmatch_indices(['|', '>']).map(|(at, _)| {
+        let (header, rest) = text.split_at(at + 1);
+        format!("{header}-{}", rest.strip_prefix('+').unwrap_or(rest))
+    });
+    stripping.find(|text| ends_with(text, "")).map_or(file.into(), |text| text.into_bytes().into())
+}
+
+fn read(bytes: &[u8]) -> Vec<Value> {
+    documents(bytes).into_iter().flatten().map(|document| document.value).collect()
 }
 
 /// The lines of a map or a list, cut where each of its members starts.
@@ -64,7 +91,11 @@ impl<'a> Block<'a> {
     }
 
     /// `fresh` in the place of the member `old`, whose comments stay.
-    fn replacing(&self, old: &[String], fresh: Vec<String>) -> Vec<String> {
+    fn replacing(&self, old: &[String], mut fresh: Vec<String>) -> Vec<String> {
+        if let Some((line, comment)) = fresh.first_mut().zip(old.first().and_then(|it| comment(it)))
+        {
+            line.push_str(comment);
+        }
         let comments = old.iter().filter(|line| !is_content(line)).cloned();
         emit::indented(fresh, self.indent).into_iter().chain(comments).collect()
     }
@@ -129,7 +160,21 @@ fn item(lines: &[String], dash: usize, before: &Value, after: &Value) -> Option<
 }
 
 fn is_content(line: &str) -> bool {
-    !(line.trim().is_empty() || line.trim_start().starts_with('#') || line.starts_with("---"))
+    !(line.trim().is_empty() || line.trim_start().starts_with('#') || is_separator(line))
+}
+
+fn is_separator(line: &str) -> bool {
+    line.starts_with("---") || line.starts_with("...")
+}
+
+/// The comment at the end of `line`: the most that can be cut off without changing what it says.
+fn comment(line: &str) -> Option<&str> {
+    let mut starts = line.match_indices(" #").map(|(at, _)| at);
+    let is_whole = |at: &usize| {
+        let kept = read(&line.as_bytes()[..*at]);
+        !kept.is_empty() && kept == read(line.as_bytes())
+    };
+    starts.find(is_whole).map(|at| &line[at..])
 }
 
 fn indentation(line: &str) -> usize {
@@ -161,6 +206,25 @@ mod tests {
         let original = "a: &x\n  k: 1\nb: *x\n---\na: 5\n";
         let wanted = json!({"a": {"k": 2}, "b": {"k": 1}});
         assert_eq!(revised(original, wanted), "a:\n  k: 2\nb:\n  k: 1\n---\na: 5\n");
+    }
+
+    #[test]
+    fn comments_outlive_their_value_and_a_separator_at_the_end() {
+        let original = "---\n# top\na: [] # none\nb: 'x #y' # why\n---\n# end\n";
+        let expected = "---\n# top\na: # none\n- 1\nb: z # why\nc: 2\n---\n# end\n";
+        assert_eq!(revised(original, json!({"a": [1], "b": "z", "c": 2})), expected);
+    }
+
+    #[test]
+    fn a_block_scalar_at_the_very_end_gains_no_line_break() {
+        for (file, expected) in [
+            ("a: |\n  x |\n  y>", "a: |-\n  x |\n  y>"),
+            ("a: >+ # c\r\n  x", "a: >- # c\r\n  x"),
+            ("a: |\n  x\n", "a: |\n  x\n"),
+            ("a: |\n  x\nb: y", "a: |\n  x\nb: y"),
+        ] {
+            assert_eq!(ended(file.as_bytes()), expected.as_bytes());
+        }
     }
 
     #[test]

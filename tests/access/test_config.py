@@ -15,6 +15,7 @@ from support.heartbeats import Api
 
 OTHERS = (CHECKOUT / "tests/cases/kubeconfig-of-others.yaml").read_text()
 ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
+ENTRIES = ("cluster", "user")
 PUBLIC = "https://api.example.org:6443"
 
 
@@ -107,31 +108,115 @@ def test_an_empty_file_is_filled_through_its_link(write, dest, saved):
     assert dest.is_symlink() and whoami(real) == "admin"
 
 
-def test_entries_that_another_context_uses_are_not_changed(write, dest):
-    dest.write_text(OTHERS)
-    result = write(name="work", diff=True)
-    assert "another cluster" in result["warnings"][0] and "s3cret" not in json.dumps(result)
-    before, after = yaml.safe_load(OTHERS), read(dest)
-    assert (after["clusters"][:-1], after["users"][:-1]) == (before["clusters"], before["users"])
-    assert after["contexts"][0]["context"] == {
-        "cluster": "work",
-        "user": "work",
-        "namespace": "web",
+def meanings(path):
+    """Each context's cluster and user, as kubectl reads them."""
+    config = kubectl(path, "config", "view", "--raw")
+    entries = {(kind, it["name"]): it[kind] for kind in ENTRIES for it in config[f"{kind}s"]}
+    return {
+        it["name"]: [entries[kind, it["context"][kind]] for kind in ENTRIES]
+        for it in config["contexts"]
     }
+
+
+def test_a_name_that_is_asked_for_is_given_and_what_had_it_is_kept(write, dest):
+    dest.write_text(OTHERS)
+    before, result = meanings(dest), write(name="work", diff=True)
+    assert 'kept as "yes"' in result["warnings"][0] and "s3cret" not in json.dumps(result)
+    after = meanings(dest)
+    assert after["yes"] == before["work"] != after["work"]
+    assert read(dest)["contexts"][0]["context"]["namespace"] == "web"
     assert whoami(dest) == "admin" and not write(name="work")["changed"]
 
 
-def test_new_credentials_replace_the_old_and_the_users_own_settings_stay(write, plane, dest):
-    write()
-    edited = read(dest)
-    edited["contexts"][0]["context"]["namespace"] = "mine"
-    edited["clusters"][0]["cluster"]["disable-compression"] = True
-    dest.write_text(yaml.safe_dump(edited))
-    assert not write()["changed"]
-    [warning] = write(kubeconfig=plane.config(user="alice"))["warnings"][-1:]
-    assert ("was for" in warning, whoami(dest)) == (True, "alice")
-    edited["users"][0]["user"] = {"token": plane.tokens["alice"]}
-    assert read(dest) == edited
+def embedded(path):
+    return base64.b64encode(path.read_bytes()).decode()
+
+
+def client(certificate):
+    data = {"client-certificate-data": certificate.cert, "client-key-data": certificate.key}
+    return {field: embedded(path) for field, path in data.items()}
+
+
+def test_a_context_that_the_user_made_is_never_written_over(write, plane, dest, tmp_path):
+    stranger = pki.authority(tmp_path / "stranger")
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "login"}
+    for kind, edit in [
+        ("cluster", {"certificate-authority-data": embedded(stranger.cert)}),
+        ("cluster", {"server": PUBLIC}),
+        ("cluster", {"tls-server-name": "api.example.org"}),
+        ("user", client(plane.ca.issue("dave", usages=["client"]))),
+        ("user", {"as": "bob"}),
+        ("user", {"token": "s3cret"}),
+        ("user", {"exec": plugin}),
+    ]:
+        for is_an_edit_of_musters, name in [(False, None), (True, None), (False, "lab")]:
+            dest.unlink(missing_ok=True)
+            config = write() and read(dest) if is_an_edit_of_musters else plane.config()
+            config[f"{kind}s"][0][kind] |= edit
+            dest.write_text(json.dumps(config))
+            result, after = write(name=name), read(dest)
+            own, kept = (name, "lab-old") if name else (f"lab@127.0.0.1:{plane.ports[0]}", "lab")
+            contexts = {it["name"]: it["context"] for it in after["contexts"]}
+            assert (result["name"], contexts.keys()) == (own, {own, kept}), edit
+            assert kept in result["warnings"][0]
+            for it in ENTRIES:
+                assert contexts[kept][it] == config["contexts"][0]["context"][it]
+                assert after[f"{it}s"][0] == config[f"{it}s"][0]
+            assert not write(name=name)["changed"]
+
+
+def test_a_renewed_certificate_replaces_the_old_and_the_users_own_settings_stay(write, plane, dest):
+    def dave():
+        config = plane.config()
+        config["users"][0]["user"] = client(plane.ca.issue("dave", usages=["client"]))
+        return config
+
+    copied, renewed = dave(), dave()
+    copied["contexts"][0]["context"]["namespace"] = "mine"
+    copied["clusters"][0]["cluster"]["disable-compression"] = True
+    dest.write_text(json.dumps(copied))
+    dest.chmod(0o600)
+    assert not write(kubeconfig=copied)["changed"]
+    result = write(kubeconfig=renewed)
+    assert (result["changed"], result["name"], result.get("warnings")) == (True, "lab", None)
+    after = read(dest)
+    del after["contexts"][0]["context"]["extensions"]
+    assert after == copied | {"users": renewed["users"]}
+
+
+def test_only_the_same_users_token_replaces_one_that_muster_wrote(write, plane, dest):
+    def as_(user):
+        return write(kubeconfig=plane.config(user=user))
+
+    names = [as_(user)["name"] for user in ("alice", "bob", "admin")]
+    assert [whoami(dest, f"--context={name}") for name in names] == ["alice", "bob", "admin"]
+    # kubectl lays the file out anew, and must not make it look edited.
+    argv = [programs.kubectl(), f"--kubeconfig={dest}", "config", "use-context", names[1]]
+    subprocess.run(argv, check=True, capture_output=True)
+    assert not any(as_(user)["changed"] for user in ("alice", "bob", "admin"))
+    result = write(kubeconfig=plane.config(user="alice"), endpoint=PUBLIC)
+    assert (result["name"], len(read(dest)["contexts"])) == (names[0], 3)
+
+
+def test_a_cluster_that_is_built_again_takes_the_name_and_the_old_one_stays(
+    write, plane, cluster, dest
+):
+    first, second = ({"kubeconfig": it.config(), "endpoint": PUBLIC} for it in (plane, cluster))
+    write(**first)
+    before, result = meanings(dest), write(**second)
+    assert result["name"] == "lab" and "another CA" in result["warnings"][-1]
+    after = meanings(dest)
+    assert after["lab-old"] == before["lab"] != after["lab"]
+    again = [write(**it) for it in (first, second)]
+    assert [(it["name"], it["changed"]) for it in again] == [("lab-old", False), ("lab", False)]
+
+
+def test_the_end_of_a_file_keeps_its_meaning_and_its_comments(write, dest):
+    dest.write_text(f"{OTHERS}---\n# The end.\n")
+    assert write()["changed"] and dest.read_text().count("# ") == OTHERS.count("# ") + 1
+    dest.write_text("users:\n- name: mine\n  user:\n    token: |\n      s3cret")
+    [before] = kubectl(dest, "config", "view", "--raw")["users"]
+    assert write()["changed"] and before in kubectl(dest, "config", "view", "--raw")["users"]
 
 
 def test_two_clusters_with_one_default_name_both_stay(write, dest, cluster):
@@ -148,6 +233,11 @@ def test_two_clusters_with_one_default_name_both_stay(write, dest, cluster):
         ("users:\n- name: a\n  user: s3cret\n", "users[0].user"),
         ("kind: Secret\n", "not a kubeconfig"),
         ("root:s3cret:0:0\n", "not a kubeconfig"),
+        ("db_password: s3cret\n", "not a kubeconfig"),
+        ("users:\n- {name: a, shell: s3cret}\n", "not a kubeconfig"),
+        ("users:\n- {name: a, user: {}}\n- {name: a, user: {}}\n", 'two users are called "a"'),
+        ("users:\n- {name: a, user: {client-key-data: s3cret}}\n", "is not base64"),
+        ("apiVersion: v2\nkind: Config\n", "apiVersion"),
     ],
 )
 def test_a_file_that_is_no_kubeconfig_is_refused_and_left(write, dest, saved, said):
@@ -257,7 +347,6 @@ def test_an_accounts_token_stays_until_it_will_no_longer_do(write, plane, dest, 
         (forged(token, 1, aged(19)), False),
         (forged(token, 1, aged(21)), True),
         (forged(token, 0, lambda _: {"kid": "retired"}), True),
-        ("damaged", True),
     ]:
         dest.write_text(text.replace(token, stored))
         assert write(**task, check_mode=True)["changed"] == write(**task)["changed"] == is_renewed

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lab import pki, programs
+from support.gateways import haproxy_gateway
 from support.heartbeats import Api
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
@@ -212,3 +213,15 @@ def test_three_masters_get_one_token(ansible, plane):
         assert len(run.changed(name)) == 1
         assert made[7:] not in run.output
     assert len(stored(plane)) == 2
+
+
+def test_a_token_whose_answer_comes_too_late_is_reported_as_made(token, plane, tmp_path):
+    lose = "http-request set-var(txn.lost) bool(true) if { method POST PATCH } !{ url_sub dryRun }"
+    # The connection that carried the write is of no more use, and a new one works.
+    rules = f"""http-request deny deny_status 503 if {{ var(sess.spoilt) -m found }}
+  http-request set-var(sess.spoilt) bool(true) if {{ method POST PATCH }} !{{ url_sub dryRun }}
+  {lose}"""
+    with haproxy_gateway(tmp_path, plane, rules) as gateway:
+        result = token(kubeconfig=gateway.kubeconfig, timeout=0)
+    assert (result["failed"], result["changed"], len(stored(plane))) == (True, True, 1)
+    assert result["objects"][0]["action"] == "created" and "has been made" in result["msg"]

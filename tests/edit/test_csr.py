@@ -1,6 +1,7 @@
 """kube_csr, with requests made in the kubelets' names on real API servers."""
 
 import base64
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -112,6 +113,19 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
     assert len(result["warnings"]) == len(expected)
 
 
+def test_a_weak_signature_is_named(approve, machine):
+    def ask(*flags):
+        subject = f"/O=system:nodes/CN={machine.user[0]}"
+        argv = ["openssl", "req", "-new", "-nodes", "-keyout", "/dev/null", "-subj", subject]
+        made = subprocess.run([*argv, *flags], capture_output=True, check=True).stdout
+        return machine.ask("client", spec={"request": base64.b64encode(made).decode()})
+
+    old = ask("-newkey", "rsa:2048", "-sha1")
+    small = ask("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-224")
+    told = reasons(approve(machine))
+    assert "signed with SHA-1" in told[old] and "has 224 bits" in told[small]
+
+
 def test_a_node_whose_kubelet_is_silent_may_bootstrap_again(approve, machine):
     again = machine.register(ready=False).ask("client", by=BOOTSTRAP)
     assert approve(machine)["approved"] == [again]
@@ -142,6 +156,7 @@ def test_a_denied_or_failed_request_is_left_and_explains_a_wait(approve, machine
     result = approve(machine, wait=True, timeout=0)
     assert (result["cause"], result["changed"]) == ("object_not_ready", False)
     assert f'{denied} was denied: "by policy"' in result["msg"]
+    assert "addresses" not in result["fix"]
     assert (machine.conditions(denied), result["refused"]) == (["Denied"], [])
 
     failed = machine.register().ask("server", machine.name)

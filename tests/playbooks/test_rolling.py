@@ -150,6 +150,21 @@ def test_a_master_stays_while_the_control_plane_cannot_spare_it(
     assert (fleet.serviced(), fleet.cordoned(), fleet.drained()) == ({}, [], [])
 
 
+def test_a_master_stays_while_the_doctor_cannot_finish(fleet, ansible, tmp_path):
+    config = fleet.plane.config()
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "sleep"}
+    config["users"][0]["user"] = {"exec": {**plugin, "args": ["60"]}}
+    inventory = fleet.inventory(tmp_path, KUBESPRAY)
+    described = json.loads(inventory.read_text())
+    described["all"]["hosts"]["m3"]["muster_connection"] = {"kubeconfig": config}
+    inventory.write_text(json.dumps(described))
+    run = roll(ansible, inventory, "--limit=m2", check=False, rolling_timeout=3)
+    [slow] = [it for it in run.result["results"] if it["failed"]]
+    about_the_api = [it for it in slow["findings"] if it["area"] == "api"]
+    assert [(it["cause"], it["severity"]) for it in about_the_api] == [("not_finished", "warning")]
+    assert (fleet.serviced(), fleet.cordoned(), fleet.drained()) == ({}, [], [])
+
+
 def test_an_etcd_that_no_file_names_can_be_required_too(fleet, newest, tmp_path):
     member = f"http://127.0.0.1:{free_port()}"
     variables = {"rolling_etcd": {"endpoints": [member]}, "rolling_timeout": 3}

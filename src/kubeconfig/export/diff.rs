@@ -33,12 +33,14 @@ fn side(name: &str, this: &Document, other: &Document, changed: &str) -> Value {
         Kind::Context => document.get(kind, name).cloned().unwrap_or_default(),
         _ => document.used_by(name, kind).cloned().unwrap_or_default(),
     };
-    let mut shown = json!({"current-context": this.0.text("/current-context")});
+    let mut shown = json!({"current-context": this.content.text("/current-context")});
     for kind in [Kind::Context, Kind::Cluster, Kind::User] {
         let (Value::Object(fields), twin) = (entry(this, kind), entry(other, kind)) else {
             continue;
         };
-        for (key, value) in fields {
+        // A context's extensions change with its credentials, for Muster's own mark is among them.
+        let is_marked = |key: &str| matches!(kind, Kind::Context) && key == "extensions";
+        for (key, value) in fields.into_iter().filter(|(key, _)| !is_marked(key)) {
             let server = value.as_str().filter(|_| key == "server").map(parse_server);
             shown[kind.key()][&key] = match server {
                 Some(Ok(without_login)) => without_login.as_str().trim_end_matches('/').into(),

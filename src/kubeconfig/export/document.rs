@@ -1,15 +1,48 @@
 //! A kubeconfig that is to be changed, with all that Muster does not know of it.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Map, Value, json};
 
+use super::soundness;
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
 use crate::kubeconfig::file;
 use crate::yaml;
 
-/// The content of one file.
+/// The fields that say where a cluster is and how to know it. Any others are the file's own.
+pub(super) const TRUST: [&str; 5] = [
+    "server",
+    "certificate-authority",
+    "certificate-authority-data",
+    "insecure-skip-tls-verify",
+    "tls-server-name",
+];
+/// Likewise for who a user is. One left over could outrank those that are written.
+pub(super) const CREDENTIALS: [&str; 14] = [
+    "client-certificate",
+    "client-certificate-data",
+    "client-key",
+    "client-key-data",
+    "token",
+    "tokenFile",
+    "username",
+    "password",
+    "exec",
+    "auth-provider",
+    "as",
+    "as-uid",
+    "as-groups",
+    "as-user-extra",
+];
+
+/// One file.
 #[derive(Clone, PartialEq)]
-pub struct Document(pub(super) Value);
+pub struct Document {
+    pub(super) content: Value,
+    /// Where its relative paths start.
+    pub(super) directory: PathBuf,
+}
 
 /// One of its three lists.
 #[derive(Clone, Copy)]
@@ -31,37 +64,44 @@ impl Kind {
 }
 
 impl Document {
-    /// Reads the file that messages call `name`. An empty one is an empty kubeconfig.
-    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Failure> {
-        file::content(name, bytes).map(Self).map_err(|failure| Failure {
+    /// Reads the `bytes` of the file at `path`. An empty one is an empty kubeconfig.
+    pub fn parse(path: &str, bytes: &[u8]) -> Result<Self, Failure> {
+        let directory = Path::new(path).parent().map(PathBuf::from).unwrap_or_default();
+        let content = file::content(path, &yaml::ended(bytes));
+        let content = content.and_then(|it| soundness::check(path, &it).map(|()| it));
+        content.map(|content| Self { content, directory }).map_err(|failure| Failure {
             fix: "Correct that file or move it away. It has not been touched.".to_owned(),
-            ..failure.with("file", name)
+            ..failure.with("file", path)
         })
     }
 
     /// The file `original` with this content.
     pub fn revise(&self, original: &[u8]) -> Vec<u8> {
-        yaml::revise(original, self.0.as_object().unwrap_or(&Map::new()))
+        yaml::revise(&yaml::ended(original), self.content.as_object().unwrap_or(&Map::new()))
     }
 
     /// Each context that has a token, with that token.
     pub fn tokens(&self) -> impl Iterator<Item = (&str, &str)> {
-        let names = self.list(Kind::Context).iter().map(|entry| entry.text("/name"));
-        names.filter_map(|name| Some((name, self.used_by(name, Kind::User)?["token"].as_str()?)))
+        self.contexts()
+            .filter_map(|name| Some((name, self.used_by(name, Kind::User)?["token"].as_str()?)))
     }
 
     /// Whether a context is current.
     pub fn has_current(&self) -> bool {
-        !self.0.text("/current-context").is_empty()
+        !self.content.text("/current-context").is_empty()
     }
 
     /// Makes `context` the current one.
     pub fn make_current(&mut self, context: &str) {
-        self.0["current-context"] = context.into();
+        self.content["current-context"] = context.into();
+    }
+
+    pub(super) fn contexts(&self) -> impl Iterator<Item = &str> {
+        self.list(Kind::Context).iter().map(|entry| entry.text("/name"))
     }
 
     pub(super) fn list(&self, kind: Kind) -> &[Value] {
-        self.0.list(&format!("/{}s", kind.key()))
+        self.content.list(&format!("/{}s", kind.key()))
     }
 
     pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&Value> {
@@ -79,6 +119,6 @@ impl Document {
             Some(entry) => entry[kind.key()] = content,
             None => entries.push(json!({"name": name, kind.key(): content})),
         }
-        self.0[format!("{}s", kind.key())] = entries.into();
+        self.content[format!("{}s", kind.key())] = entries.into();
     }
 }

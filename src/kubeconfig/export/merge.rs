@@ -1,89 +1,34 @@
-//! Putting a context into a kubeconfig, so that no other context comes to mean something else.
+//! Putting a context into a kubeconfig, so that nothing which was there is lost.
 
 use std::fs::Metadata;
 
 use serde_json::{Map, Value, json};
 
-use super::document::{Document, Kind};
-use super::{Export, certificate, file_id};
+use super::document::{CREDENTIALS, Document, Kind, TRUST};
+use super::succession::Difference;
+use super::{Export, file_id};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::kubeconfig::parse_server;
 
-/// The fields that say where a cluster is and how to know it. Any others are the file's own.
-const TRUST: [&str; 5] = [
-    "server",
-    "certificate-authority",
-    "certificate-authority-data",
-    "insecure-skip-tls-verify",
-    "tls-server-name",
-];
-/// Likewise for who a user is. One left over could outrank those that are written.
-const CREDENTIALS: [&str; 14] = [
-    "client-certificate",
-    "client-certificate-data",
-    "client-key",
-    "client-key-data",
-    "token",
-    "tokenFile",
-    "username",
-    "password",
-    "exec",
-    "auth-provider",
-    "as",
-    "as-uid",
-    "as-groups",
-    "as-user-extra",
-];
+/// The ending of the name under which a displaced context is kept.
+const OLD: &str = "-old";
 
 impl Export {
-    /// The name that the context gets in `document`.
-    pub fn name_in(&self, document: &Document) -> String {
-        let free = self.names.iter().find(|name| !self.is_elsewhere(document, name));
-        free.or(self.names.last()).cloned().unwrap_or_default()
-    }
-
-    /// Whether `context` leads to another cluster, and not to this one moved or built again.
-    fn is_elsewhere(&self, document: &Document, context: &str) -> bool {
-        let Some(stored) = document.used_by(context, Kind::Cluster) else { return false };
-        let (theirs, ours) = (parse_server(stored.text("/server")), parse_server(&self.endpoint));
-        let ca = "certificate-authority-data";
-        let shares_ca = self.cluster.get(ca).is_some_and(|own| stored[ca] == *own);
-        // A gateway has one CA for all its clusters, and tells them apart by their paths.
-        let is_moved =
-            shares_ca && theirs.as_ref().map(|it| it.path()) == ours.as_ref().map(|it| it.path());
-        theirs != ours && !is_moved
-    }
-
-    /// What `context` stands for, if that is something else than this one, and is thus lost.
-    pub fn displaces(&self, document: &Document, context: &str) -> Option<String> {
-        let (cluster, ca) =
-            (document.used_by(context, Kind::Cluster)?, "certificate-authority-data");
-        let has_another_ca = cluster.get(ca).zip(self.cluster.get(ca)).is_some_and(|(a, b)| a != b);
-        let earlier = document.used_by(context, Kind::User).and_then(certificate);
-        let earlier = earlier.map(|it| it.subject);
-        if self.is_elsewhere(document, context) {
-            Some("led to another cluster".to_owned())
-        } else if has_another_ca {
-            Some("had another CA, as an earlier cluster at this address would".to_owned())
-        } else if parse_server(cluster.text("/server")) != parse_server(&self.endpoint) {
-            Some("led to another address with the same CA".to_owned())
-        } else {
-            let subject = certificate(&self.user).map(|it| it.subject);
-            earlier.filter(|it| Some(it) != subject.as_ref()).map(|it| format!("was for {it}"))
-        }
-    }
-
-    /// Writes the context `name` into `document`, which is the content of the file with `status`.
+    /// Writes the context into `file`, which has `status`, and gives the name that it got.
     pub fn merge(
-        &self,
-        document: &mut Document,
-        name: &str,
+        &mut self,
+        file: &mut Document,
         status: Option<&Metadata>,
-    ) -> Result<(), Failure> {
-        let stored = document.get(Kind::Context, name).cloned();
-        let is_source = stored.is_some() && self.is_source(name, status);
-        if is_source && !self.source.is_same_user {
+    ) -> Result<String, Failure> {
+        let is_source = |name: &str| {
+            self.source.context.as_deref() == Some(name)
+                && status.is_some_and(|status| self.source.files.contains(&file_id(status)))
+                && file.get(Kind::Context, name).is_some()
+        };
+        let keeps_source = is_source(&self.name) && self.source.is_same_user;
+        let name = if keeps_source { self.name.clone() } else { self.name_in(file) };
+        if is_source(&name) && !keeps_source {
             return Err(Failure::new(
                 Cause::InvalidArguments,
                 format!(
@@ -93,8 +38,74 @@ impl Export {
                 "Give the new context another name, or name another file in dest or in kubeconfig.",
             ));
         }
-        let server =
-            document.used_by(name, Kind::Cluster).map(|it| parse_server(it.text("/server")));
+        match self.differs_from(file, &self.name).filter(|_| !keeps_source) {
+            Some(difference) if name == self.name => self.set_aside(file, difference),
+            Some(difference) if file.get(Kind::Context, &name).is_none() => {
+                self.warnings.push(format!(
+                    "The context {usual:?} in dest {difference}, so the new one is called \
+                     {name:?}. Set current: true to use it, or name: {usual:?} to give it that \
+                     name and keep the other as \"{usual}{OLD}\".",
+                    usual = self.name
+                ));
+            }
+            _ => {}
+        }
+        self.write(file, &name, keeps_source);
+        Ok(name)
+    }
+
+    /// Whether this context may have been written as `name` before.
+    pub fn may_be_called(&self, name: &str) -> bool {
+        let is_made_from = |stem: &str| {
+            let number = name.strip_prefix(stem).map(|rest| rest.strip_prefix('-').unwrap_or(rest));
+            number.is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        name == self.name
+            || (self.fallback.as_ref())
+                .is_some_and(|it| is_made_from(it) || is_made_from(&format!("{}{OLD}", self.name)))
+    }
+
+    /// A default name is taken from another context only for a cluster that was built again.
+    fn name_in(&self, file: &Document) -> String {
+        let (Some(fallback), Some(difference)) =
+            (&self.fallback, self.differs_from(file, &self.name))
+        else {
+            return self.name.clone();
+        };
+        let is_earlier =
+            |name: &&str| self.may_be_called(name) && self.differs_from(file, name).is_none();
+        let is_rebuilt = difference == Difference::Ca
+            && file.subject(&self.name).is_some_and(|it| it.user == self.subject.user);
+        match file.contexts().find(is_earlier) {
+            Some(earlier) => earlier.to_owned(),
+            None if is_rebuilt => self.name.clone(),
+            None => vacant(file, fallback),
+        }
+    }
+
+    /// Keeps what [`Self::name`] stands for under another name, unless one has it already.
+    fn set_aside(&mut self, file: &mut Document, difference: Difference) {
+        let name = &self.name;
+        let meaning = |context| [Kind::Cluster, Kind::User].map(|it| file.used_by(context, it));
+        let twin = file.contexts().find(|other| other != name && meaning(other) == meaning(name));
+        let kept = twin.map_or_else(|| vacant(file, &format!("{name}{OLD}")), String::from);
+        let mut context = file.get(Kind::Context, name).cloned().unwrap_or_default();
+        if file.get(Kind::Context, &kept).is_none() {
+            file.set(Kind::Context, &kept, context.clone());
+        }
+        // Such settings as a proxy were for the old address.
+        if difference == Difference::Address {
+            context["cluster"] = Value::Null;
+            file.set(Kind::Context, name, context);
+        }
+        self.warnings.push(format!(
+            "The context that was called {name:?} in dest {difference}. It is kept as {kept:?}."
+        ));
+    }
+
+    fn write(&self, file: &mut Document, name: &str, is_source: bool) {
+        let (before, stored) = (file.clone(), file.get(Kind::Context, name).cloned());
+        let server = file.used_by(name, Kind::Cluster).map(|it| parse_server(it.text("/server")));
         let keeps_cluster = is_source && server == Some(parse_server(&self.endpoint));
         let namespace = self.default_namespace.as_ref().filter(|_| stored.is_none());
         let mut context = stored.filter(Value::is_object).unwrap_or_else(|| json!({}));
@@ -102,25 +113,32 @@ impl Export {
             context["namespace"] = namespace.as_str().into();
         }
         if !keeps_cluster {
-            context["cluster"] = put(document, name, Kind::Cluster, &self.cluster, &TRUST).into();
+            context["cluster"] = put(file, name, Kind::Cluster, &self.cluster, &TRUST).into();
         }
         if let Some(user) = self.user.as_object().filter(|_| !is_source) {
-            context["user"] = put(document, name, Kind::User, user, &CREDENTIALS).into();
+            context["user"] = put(file, name, Kind::User, user, &CREDENTIALS).into();
         }
-        document.set(Kind::Context, name, context);
+        file.set(Kind::Context, name, context);
+        let is_new = |kind| file.used_by(name, kind) != before.used_by(name, kind);
+        let is_ours = !is_source || before.subject(name).is_some();
+        if is_ours && (is_new(Kind::Cluster) || is_new(Kind::User)) {
+            file.mark(name, &self.subject);
+        }
         for (key, value) in [("apiVersion", "v1"), ("kind", "Config")] {
-            if document.0[key].is_null() {
-                document.0[key] = value.into();
+            if file.content[key].is_null() {
+                file.content[key] = value.into();
             }
         }
-        Ok(())
     }
+}
 
-    /// Whether the context `name` of the file with `status` is the one that the task connects by.
-    pub fn is_source(&self, name: &str, status: Option<&Metadata>) -> bool {
-        self.source.context.as_deref() == Some(name)
-            && status.is_some_and(|status| self.source.files.contains(&file_id(status)))
-    }
+/// `name`, `name-2`, `name-3` and so on.
+fn numbered(name: &str) -> impl Iterator<Item = String> {
+    [name.to_owned()].into_iter().chain((2u32..).map(move |number| format!("{name}-{number}")))
+}
+
+fn vacant(file: &Document, name: &str) -> String {
+    numbered(name).find(|name| file.get(Kind::Context, name).is_none()).unwrap_or_default()
 }
 
 /// Gives `context` an entry that has `wanted` and no other of the `managed` fields, and names it.
@@ -146,9 +164,7 @@ fn put(
     let own = document.get(Kind::Context, context).and_then(|own| own[kind.key()].as_str());
     let own = own.filter(|own| !own.is_empty() && (stored == Some(&content) || !is_others(own)));
     let name = own.map(String::from).unwrap_or_else(|| {
-        let numbered = (2u32..).map(|number| format!("{context}-{number}"));
-        let mut names = [context.to_owned()].into_iter().chain(numbered);
-        names
+        numbered(context)
             .find(|name| document.get(kind, name).is_none() && !is_others(name))
             .unwrap_or_default()
     });

@@ -2,10 +2,14 @@
 
 mod diff;
 mod document;
+mod mark;
 mod merge;
+mod soundness;
+mod succession;
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,17 +20,22 @@ use url::Url;
 use super::exec::Plugin;
 use super::{Credentials, Options, Target, given};
 use crate::base::failure::Failure;
-use crate::base::object::{Fields, drop_nulls};
+use crate::base::object::drop_nulls;
 use crate::base::secret::Secret;
-use crate::pki::{self, Certificate, Material};
+use crate::pki::{Certificate, Material};
 pub use diff::diff;
 pub use document::Document;
+pub use mark::Subject;
 
 /// A context with its cluster and user, which need no other file. It holds secrets.
 #[derive(Serialize, Deserialize)]
 pub struct Export {
-    /// The names that the context may have: the first, unless that is another cluster's.
-    pub names: Vec<String>,
+    /// The context's name.
+    name: String,
+    /// If that is only the default, the name to use when it stands for something else.
+    fallback: Option<String>,
+    /// Whom and what it is for.
+    subject: Subject,
     /// The server's URL.
     pub endpoint: String,
     /// The cluster's entry.
@@ -78,11 +87,16 @@ impl Export {
         target: &Target,
         endpoint: &Url,
         wanted: Wanted<'_>,
+        subject: Subject,
     ) -> Result<Self, Failure> {
+        let name = wanted.name.map_or_else(|| default_name(target, wanted), String::from);
+        let place = endpoint[url::Position::BeforeHost..].trim_end_matches('/');
         let files =
             target.kubeconfig.iter().flat_map(|list| list.split(':').chain([list.as_str()]));
         let mut export = Self {
-            names: names(target, endpoint, wanted),
+            fallback: wanted.name.is_none().then(|| format!("{name}@{place}")),
+            name,
+            subject,
             endpoint: endpoint.as_str().trim_end_matches('/').to_owned(),
             cluster: Map::new(),
             user: json!({}),
@@ -155,25 +169,17 @@ impl Export {
     }
 }
 
-fn names(target: &Target, endpoint: &Url, wanted: Wanted<'_>) -> Vec<String> {
+fn default_name(target: &Target, wanted: Wanted<'_>) -> String {
     let own = target.context.as_deref().unwrap_or("kubernetes");
-    let usual = match wanted {
-        Wanted { name: Some(name), .. } => return vec![name.to_owned()],
-        Wanted { account: Some(account), namespace, .. } => {
-            // kubeadm calls a context USER@CLUSTER.
-            let cluster = own.rsplit('@').next().unwrap_or(own);
-            format!("{}/{account}@{cluster}", namespace.unwrap_or(target.default_namespace()))
-        }
-        Wanted { .. } => own.to_owned(),
-    };
-    let place = endpoint[url::Position::BeforeHost..].trim_end_matches('/');
-    vec![usual.clone(), format!("{usual}@{place}")]
+    let Some(account) = wanted.account else { return own.to_owned() };
+    // kubeadm calls a context USER@CLUSTER.
+    let cluster = own.rsplit('@').next().unwrap_or(own);
+    format!("{}/{account}@{cluster}", wanted.namespace.unwrap_or(target.default_namespace()))
 }
 
 /// The client certificate that a kubeconfig's `user` holds.
 pub fn certificate(user: &Value) -> Option<Certificate> {
-    let pem = Material::decode(String::new(), user.text("/client-certificate-data")).ok()?;
-    pki::certificates(&pem).ok()?.into_iter().next()
+    succession::certificates(user, "client-certificate", Path::new("")).into_iter().next()
 }
 
 fn embed(material: &Material) -> String {

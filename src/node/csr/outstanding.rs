@@ -121,7 +121,11 @@ impl Status<'_> {
         let reasons = Vec::from_iter(self.refusals.iter().cloned().chain(rejection)).join(" ");
         let (which, fix) = match purpose {
             _ if !reasons.is_empty() => {
-                let fix = "If a name is rightly the Node's, add it to addresses. Otherwise correct the kubelet, and restart it so that it asks again.";
+                let fix = if self.refusals.is_empty() {
+                    "That request cannot be approved any more. Remove the cause, delete the request, and restart the kubelet so that it asks again."
+                } else {
+                    "If a name is rightly the Node's, add it to addresses. Otherwise correct the kubelet, and restart it so that it asks again."
+                };
                 return pending(Cause::ObjectNotReady, format!("{seen} {reasons}"), fix);
             }
             Purpose::Client => (

@@ -20,6 +20,7 @@ const BOOTSTRAP_ACCOUNTS: [&str; 2] = [
     "system:serviceaccount:openshift-infra:node-bootstrapper",
 ];
 const LEAST_RSA_BITS: usize = 2048;
+const LEAST_CURVE_BITS: usize = 256;
 
 /// What the task allows beyond the fixed rules.
 #[derive(Deserialize)]
@@ -149,9 +150,13 @@ fn key(content: &SigningRequest) -> Option<String> {
         Some(bits) if bits < LEAST_RSA_BITS => {
             Some(format!("its RSA key has {bits} bits, fewer than {LEAST_RSA_BITS}"))
         }
-        _ if !content.is_signed => {
-            Some("its signature is not its own key's, or is by a weak algorithm".to_owned())
-        }
-        _ => None,
+        _ if content.is_signed => None,
+        _ => Some(match (content.weak_digest, content.curve_bits) {
+            (Some(digest), _) => format!("it is signed with {digest}, which is no longer accepted"),
+            (_, Some(bits)) if bits < LEAST_CURVE_BITS => {
+                format!("its ECDSA key has {bits} bits, fewer than {LEAST_CURVE_BITS}")
+            }
+            _ => "its signature cannot be verified with its own key".to_owned(),
+        }),
     }
 }

@@ -1,11 +1,10 @@
 //! Whether an account's token will do for longer, told without showing it to anyone.
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use time::OffsetDateTime;
 
 use crate::base::object::Fields;
+use crate::pki::jwt;
 
 /// What a token says of itself. None of it is secret.
 #[derive(Serialize, Deserialize)]
@@ -34,11 +33,7 @@ pub struct Standard {
 impl Claims {
     /// Those of `token`, if it is a JWT that expires. Its signature is not checked.
     pub fn of(token: &str) -> Option<Self> {
-        let [header, payload, _] = Vec::from_iter(token.split('.'))[..] else { return None };
-        let decode = |part: &str| {
-            serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok()
-        };
-        let (header, payload) = (decode(header)?, decode(payload)?);
+        let [header, payload] = jwt::parts(token)?;
         Some(Self {
             uid: payload.text("/kubernetes.io/serviceaccount/uid").to_owned(),
             key: header.text("/kid").to_owned(),

@@ -64,17 +64,8 @@ impl Dest {
         let status = found.as_ref().map(|found| &found.status);
         self.keep_token(&mut draft, &before)?;
         let mut export = draft.export;
-        let name = export.name_in(&before);
-        if let Some(was) = export.displaces(&before, &name)
-            && !export.is_source(&name, status)
-        {
-            export.warnings.push(format!(
-                "The context {name:?} in {} {was}, and is replaced. With another name, both are kept.",
-                self.path
-            ));
-        }
         let mut after = before.clone();
-        export.merge(&mut after, &name, status)?;
+        let name = export.merge(&mut after, status)?;
         if self.current.unwrap_or(!before.has_current()) {
             after.make_current(&name);
         }
@@ -120,7 +111,7 @@ impl Dest {
     ) -> Result<(), Failure> {
         let Some(standard) = standard else { return Ok(()) };
         let will_do = |(context, token): &(&str, &str)| {
-            export.names.iter().any(|name| name == context)
+            export.may_be_called(context)
                 && Claims::of(token).is_some_and(|claims| standard.is_met_by(&claims))
         };
         match file.tokens().find(will_do) {

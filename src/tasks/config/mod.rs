@@ -6,11 +6,13 @@
 mod dest;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::cluster_of::namespace_uid;
 use super::token::{issue, named_account};
 use super::{Context, options};
 use crate::apply::ChangeSet;
@@ -18,7 +20,7 @@ use crate::base::failure::Failure;
 use crate::base::retry::Stop;
 use crate::client::Client;
 use crate::cluster::{Session, endpoint};
-use crate::kubeconfig::export::{Export, Wanted};
+use crate::kubeconfig::export::{Export, Subject, Wanted};
 use crate::kubeconfig::{Options, is_local, parse_server};
 use crate::rbac::token::account::{self, Account};
 use crate::rbac::token::{Claims, Standard, Ttl};
@@ -26,6 +28,7 @@ use dest::Dest;
 
 /// As long as the client certificates that kubeadm issues.
 const TTL: Ttl = Ttl::hours(365 * 24);
+const UID_LIMIT: Duration = Duration::from_secs(5);
 
 /// The claims of each context's token in `dest`.
 type Held = BTreeMap<String, Claims>;
@@ -70,11 +73,12 @@ pub async fn run(given: Value, context: &Context) -> Result<Value, Stop> {
             Some(given) => crate::rbac::authenticated(client).await.map(|_| given.clone())?,
             None => endpoint::for_outsiders(client).await?,
         };
-        let mut export = Export::new(&connection, client.target(), &found, args.wanted())?;
+        let subject = args.subject(client).await?;
+        let mut export = Export::new(&connection, client.target(), &found, args.wanted(), subject)?;
         if dest.is_none() && endpoint.is_none() && is_local(&found) {
             export.warnings.push(format!(
-                "The cluster names no address but {}, which means another machine on the \
-                 controller. Set endpoint.",
+                "The only address known for the cluster is {}, which works only on the host that \
+                 ran this task. To use the file on another machine, set endpoint.",
                 export.endpoint
             ));
         }
@@ -125,6 +129,22 @@ impl Args {
         }
     }
 
+    fn account<'a>(&'a self, client: &'a Client) -> Option<Account<'a>> {
+        let namespace = self.namespace.as_deref().unwrap_or(client.target().default_namespace());
+        let name = self.service_account.as_deref()?;
+        Some(Account { namespace, name, ttl: self.ttl.unwrap_or(TTL) })
+    }
+
+    async fn subject(&self, client: &Client) -> Result<Subject, Failure> {
+        let user = match self.account(client) {
+            Some(Account { namespace, name, .. }) => {
+                format!("system:serviceaccount:{namespace}:{name}")
+            }
+            None => crate::rbac::user_name(client).await,
+        };
+        Ok(Subject { cluster: namespace_uid(client, UID_LIMIT).await?, user })
+    }
+
     /// Gets a token for the account, if there is one and none that is `held` will do.
     async fn draft(
         &self,
@@ -134,11 +154,11 @@ impl Args {
         context: &Context,
         notes: &ChangeSet,
     ) -> Result<Draft, Failure> {
-        let Some(name) = &self.service_account else { return Ok(Draft { export, standard: None }) };
-        let namespace = self.namespace.as_deref().unwrap_or(client.target().default_namespace());
-        let account = Account { namespace, name, ttl: self.ttl.unwrap_or(TTL) };
+        let Some(account) = self.account(client) else {
+            return Ok(Draft { export, standard: None });
+        };
         let mut standard = account.standard(client).await?;
-        if !export.names.iter().filter_map(|name| held.get(name)).any(|it| standard.is_met_by(it)) {
+        if !held.iter().any(|(name, it)| export.may_be_called(name) && standard.is_met_by(it)) {
             let issued = issue(&account, client, context, notes).await?;
             let token = issued.token.as_ref().map_or("not issued in check mode", |it| it.expose());
             // The server may grant less than was asked, and the stored token be as good after all.

@@ -28,9 +28,11 @@ options:
     default: ~/.kube/config
   name:
     description:
-      - The context's name. A context of that name is updated.
+      - The context's name. A context of that name is renewed if it has the same cluster and
+        identity. Any other is kept as C(NAME-old), with a warning.
       - The default is the name of the task's own context, or C(NAMESPACE/ACCOUNT@CLUSTER) for an
-        account. If another cluster has that in O(dest), C(@HOST:PORT) is added.
+        account. If that stands for another cluster or user in O(dest), C(@HOST:PORT) is added.
+        Only a cluster that was built again takes the name from the context written for it before.
     type: str
   endpoint:
     description:

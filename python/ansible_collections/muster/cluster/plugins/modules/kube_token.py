@@ -106,6 +106,11 @@ objects:
     action:
       description: V(created) or V(unchanged).
       type: str
+unconfirmed:
+  description: A creation that got no answer and may have landed, in the form of RV(objects).
+  returned: when the server failed during the write
+  type: list
+  elements: dict
 server:
   description: The API server's URL.
   returned: once a kubeconfig has been read
