@@ -68,7 +68,8 @@ pub const RKE2_KUBELET_LOG: &str = "/var/lib/rancher/rke2/agent/logs/kubelet.log
 pub const POD_MANIFESTS: [&str; 2] =
     ["/etc/kubernetes/manifests", "/var/lib/rancher/rke2/agent/pod-manifests"];
 /// RKE runs the control plane as plain containers, whose settings outlast a crash.
-const CONTAINERS: &str = "/var/lib/docker/containers";
+const DOCKER_DATA: &str = "/var/lib/docker";
+const DOCKER_CONFIG: &str = "/etc/docker/daemon.json";
 /// The settings of an etcd that is a service: kubespray's, then OpenShift's.
 pub const ETCD_ENVIRONMENTS: [&str; 2] = ["/etc/etcd.env", "/etc/etcd/etcd.conf"];
 /// The settings that k3s and RKE2 write for their etcd.
@@ -93,7 +94,9 @@ pub fn entries(directory: impl AsRef<Path>) -> Vec<PathBuf> {
 
 /// The directory and the settings of Docker's container `name`.
 pub fn container(name: &str) -> Option<(PathBuf, Value)> {
-    entries(CONTAINERS).into_iter().find_map(|directory| {
+    let daemon = read(DOCKER_CONFIG).and_then(|text| serde_json::from_slice::<Value>(&text).ok());
+    let data = daemon.as_ref().and_then(|it| it["data-root"].as_str()).unwrap_or(DOCKER_DATA);
+    entries(Path::new(data).join("containers")).into_iter().find_map(|directory| {
         let config: Value =
             serde_json::from_slice(&read(directory.join("config.v2.json"))?).ok()?;
         (config.text("/Name").trim_start_matches('/') == name).then_some((directory, config))

@@ -43,8 +43,16 @@ def test_rke2s_etcd_is_asked_as_its_api_server_asks_it(host, cluster, etcd):
         {},
         {"/etc/rancher/k3s/config.yaml.d/10-name.yaml": "node-name: chosen\n"},
         {"/etc/systemd/system/k3s-agent.service": K3S_UNIT},
+        {
+            "/etc/systemd/system/k3s-agent.service": "EnvironmentFile=-/etc/default/%N\n",
+            "/etc/default/k3s-agent": "K3S_NODE_NAME='chosen'\n",
+        },
+        {
+            "/etc/systemd/system/k3s-agent.service": "ExecStart=k3s agent -c /etc/own.yaml\n",
+            "/etc/own.yaml.d/name.YML": "node-name: chosen\n",
+        },
     ],
-    ids=["credential", "config", "unit"],
+    ids=["credential", "config", "unit", "environment", "own config"],
 )
 def test_the_name_that_k3s_was_given_is_seen_though_it_erases_its_flags(host, cluster, files):
     machine = host("vm_1")
@@ -59,6 +67,14 @@ def test_the_name_that_k3s_was_given_is_seen_though_it_erases_its_flags(host, cl
         renamed = call(machine, "kube_hostname", name="vm-1")
         assert (renamed["changed"], renamed.get("cause")) == (True, None)
         assert "told to run as chosen" in renamed["warnings"][0]
+
+
+def test_the_name_in_the_environment_of_a_stopped_rke2_is_seen(host):
+    machine = host("vm_1")
+    machine.write("/etc/systemd/system/rke2-agent.service", "EnvironmentFile=-/etc/default/%N\n")
+    assert verdict(call(machine, "kube_doctor"), "hostname") == "ERROR"
+    machine.write("/etc/default/rke2-agent", "RKE2_NODE_NAME=chosen\n")
+    assert verdict(call(machine, "kube_doctor"), "hostname") == "ok"
 
 
 def test_a_k3s_that_has_the_hosts_name_keeps_it(host, cluster):

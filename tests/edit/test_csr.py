@@ -113,6 +113,18 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
     assert len(result["warnings"]) == len(expected)
 
 
+def test_a_kubelet_before_1_12_may_ask_for_all_its_interfaces(approve, machines):
+    old, new = machines().register(version="v1.11.0+d4cacc0"), machines().register("192.0.2.41")
+    interfaces = ["", "192.0.2.40", "fe80::5054:ff:fe2a:86ce", "172.17.0.1"]
+    usual = old.ask("server", old.name, *interfaces)
+    greedy = {old.ask("server", it) for it in ("192.0.2.41", "10.233.0.1", "shop.example.test")}
+    assert approve(old, trust_node_addresses=False)["approved"] == []
+    result = approve(old)
+    assert (result["approved"], reasons(result).keys()) == ([usual], greedy)
+    new.ask("server", new.name, *interfaces)
+    assert approve(new)["approved"] == []
+
+
 def test_a_weak_signature_is_named(approve, machine):
     def ask(*flags):
         subject = f"/O=system:nodes/CN={machine.user[0]}"

@@ -56,10 +56,10 @@ class Machine:
         self.api("POST", f"{RBAC}/clusterrolebindings", binding)
         self.made.append(f"{RBAC}/clusterrolebindings/{self.name}")
 
-    def register(self, *addresses, ready=True):
+    def register(self, *addresses, ready=True, version="v1.34.0"):
         status = {"addresses": [{"type": "InternalIP", "address": it} for it in addresses]}
         status["conditions"] = [{"type": "Ready", "status": "True"}] if ready else []
-        status["nodeInfo"] = {"kubeletVersion": "v1.34.0"}
+        status["nodeInfo"] = {"kubeletVersion": version}
         self.api("POST", "/api/v1/nodes", {"metadata": {"name": self.name}, "status": status})
         self.made.append(f"/api/v1/nodes/{self.name}")
         return self

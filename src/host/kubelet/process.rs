@@ -1,7 +1,7 @@
 //! The kubelets that run on this host, as /proc shows them.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::{Credential, rancher};
@@ -18,7 +18,7 @@ pub const SERVICES: [&str; 8] = [
     "atomic-openshift-node",
     "snap.microk8s.daemon-kubelite",
 ];
-const K3S_CREDENTIAL: &str = "/var/lib/rancher/k3s/agent/client-kubelet.crt";
+const K3S_DATA: &str = "/var/lib/rancher/k3s";
 /// systemd gives a service 90 s to stop.
 const RESTART: Duration = Duration::from_secs(120);
 const EXIT: Duration = Duration::from_secs(5);
@@ -46,6 +46,16 @@ fn usual_service(program: &str, arguments: &[String]) -> Option<&'static str> {
         ("kubelite", _) => Some("snap.microk8s.daemon-kubelite"),
         _ => None,
     }
+}
+
+/// The last value of the flag `name` among `words`, unless that is empty.
+pub(super) fn flag<'a>(words: &'a [String], name: &str) -> Option<&'a str> {
+    let value =
+        words.iter().enumerate().rev().find_map(|(at, word)| match word.strip_prefix(name)? {
+            "" => words.get(at + 1).map(String::as_str),
+            rest => rest.strip_prefix('='),
+        });
+    value.filter(|value| !value.is_empty())
 }
 
 impl Kubelet {
@@ -78,24 +88,19 @@ impl Kubelet {
         let ticks = read("stat").rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
         let service = service.unwrap_or(usual);
         if usual.starts_with("k3s") {
-            words = [rancher::k3s_flags(service), words].concat();
+            words = [rancher::flags(service), words].concat();
         }
         let kubelet = Self { pid, ticks, service, words };
         (!kubelet.has_switch("--disable-agent")).then_some(kubelet)
     }
 
     fn has_switch(&self, switch: &str) -> bool {
-        self.words.iter().any(|word| matches!(word.strip_prefix(switch), Some("" | "=true")))
+        let mut values = self.words.iter().rev().filter_map(|word| word.strip_prefix(switch));
+        matches!(values.find(|rest| matches!(*rest, "" | "=true" | "=false")), Some("" | "=true"))
     }
 
-    fn flag(&self, flag: &str) -> Option<&str> {
-        let value = self.words.iter().enumerate().rev().find_map(|(at, word)| {
-            match word.strip_prefix(flag)? {
-                "" => self.words.get(at + 1).map(String::as_str),
-                rest => rest.strip_prefix('='),
-            }
-        });
-        value.filter(|value| !value.is_empty())
+    fn flag(&self, name: &str) -> Option<&str> {
+        flag(&self.words, name)
     }
 
     /// The name that its settings give it in place of the host's.
@@ -130,7 +135,10 @@ impl Kubelet {
     pub fn credential(&self) -> Option<Credential> {
         match self.kubeconfig() {
             Some(kubeconfig) => Credential::read(&kubeconfig),
-            None if self.is_k3s() => Credential::read(K3S_CREDENTIAL.as_ref()),
+            None if self.is_k3s() => {
+                let data = self.flag("--data-dir").or(self.flag("-d")).unwrap_or(K3S_DATA);
+                Credential::read(&Path::new(data).join("agent/client-kubelet.crt"))
+            }
             None => Credential::find(&[]),
         }
     }

@@ -77,7 +77,7 @@ impl Owners {
             (HostName::Dns(text), _) if text.contains('*') => Some(format!("{name} is a wildcard")),
             _ if !believes => Some(format!("{name} is not in addresses")),
             (_, None) => Some(format!("{name} is not in addresses, and the Node does not exist")),
-            (_, Some(own)) if has(own, name) => None,
+            (_, Some(own)) if has(own, name) || asks_for_more(own, name) => None,
             _ => Some(format!("{name} is neither the Node's own nor in addresses")),
         }
     }
@@ -90,6 +90,15 @@ fn is_spelled(name: &HostName, text: &str) -> bool {
 
 fn has(node: &Value, name: &HostName) -> bool {
     node.list("/status/addresses").iter().any(|it| is_spelled(name, it.text("/address")))
+}
+
+/// Before 1.12, as in OpenShift 3, a kubelet asks for the addresses of all its interfaces, and for
+/// its hostname override even if that is empty. It could as well report them, so nothing is given away.
+fn asks_for_more(node: &Value, name: &HostName) -> bool {
+    let version = node.text("/status/nodeInfo/kubeletVersion").strip_prefix("v1.");
+    let minor = version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    minor.is_some_and(|minor| minor < 12)
+        && (matches!(name, HostName::Ip(_)) || *name == HostName::dns(""))
 }
 
 fn is_a_services(name: &HostName) -> bool {
