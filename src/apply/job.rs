@@ -4,8 +4,10 @@ use serde::Deserialize;
 
 use super::{ChangeSet, Manager, Operation, Patch, Peers, Progress, engine};
 use crate::base::failure::Failure;
+use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
+use crate::cluster::FirstReads;
 
 /// What holds for all the operations of a job.
 #[derive(Clone, Deserialize)]
@@ -73,6 +75,23 @@ pub struct Job<'a> {
     pub progress: &'a Progress,
     /// What the task has changed, in this job and in any before it.
     pub changes: &'a ChangeSet,
+}
+
+/// What a job of `operations` reads before it looks at any object.
+pub fn first_reads(operations: &[Operation], settings: &Settings) -> FirstReads {
+    let given = settings.namespace.as_ref().filter(|name| !name.is_empty());
+    let (mut reads, mut own) = (FirstReads::default(), Vec::new());
+    for operation in operations {
+        let id = Id::of(&operation.desired.value);
+        if id.group_kind() == ("", "Namespace") {
+            own.push(Some(id.name));
+        } else if !operation.verb.deletes() {
+            reads.namespaces.insert(id.namespace.or(given.cloned()));
+        }
+        reads.api_versions.insert(id.api_version);
+    }
+    own.iter().for_each(|name| _ = reads.namespaces.remove(name));
+    reads
 }
 
 impl Job<'_> {

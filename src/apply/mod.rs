@@ -41,7 +41,7 @@ pub use change_set::{Action, ChangeSet};
 pub use diff::diff;
 pub use edit::{Edit, overlay};
 pub use engine::{Progress, object_missing};
-pub use job::{Job, Settings};
+pub use job::{Job, Settings, first_reads};
 pub use manager::Manager;
 pub use merge::patch as merge_patch_between;
 pub use operation::{Eviction, Operation, State, Verb};

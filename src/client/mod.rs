@@ -14,6 +14,7 @@ mod handshake_probe;
 mod headers;
 mod pool;
 pub mod proxy;
+mod read_ahead;
 mod request;
 mod resend;
 mod response;
@@ -36,6 +37,7 @@ use serde_json::Value;
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::kubeconfig::Target;
 use pool::Pool;
+use read_ahead::ReadAhead;
 pub use request::Request;
 pub use response::Response;
 use route::Route;
@@ -57,6 +59,7 @@ pub struct Client {
     throttle: Throttle,
     /// The probe that found the server ready, which every later connection must pass too.
     readiness_probe: RefCell<Option<Request>>,
+    read_ahead: ReadAhead,
     sent: Cell<u32>,
     answers: Cell<u64>,
     warnings: Warnings,
@@ -72,6 +75,7 @@ impl Client {
             pool: Pool::default(),
             throttle: Throttle::new(),
             readiness_probe: RefCell::default(),
+            read_ahead: ReadAhead::default(),
             sent: Cell::new(0),
             answers: Cell::new(0),
             warnings: Warnings::default(),
@@ -122,6 +126,9 @@ impl Client {
     /// It is sent again if it is throttled, if its connection ends or if a gateway fails, so a
     /// write must be one that does no harm twice. [`Response::resent`] says when that may matter.
     pub async fn send(&self, request: &Request) -> Result<Response, Failure> {
+        if let Some(response) = self.read_ahead.take(request) {
+            return Ok(response);
+        }
         let most = if request.is_probe() { MOST_PROBE_BYTES } else { MOST_REPLY_BYTES };
         Ok(self.exchange(request, most).await?.0)
     }

@@ -151,6 +151,11 @@ impl Request {
         matches!(self.purpose, Purpose::Probe | Purpose::Readiness)
     }
 
+    pub(super) fn asks_the_same(&self, other: &Self) -> bool {
+        (&self.method, &self.segments, &self.query, self.accept)
+            == (&other.method, &other.segments, &other.query, other.accept)
+    }
+
     /// The path and query. A name that would address something else is refused.
     pub(super) fn location(&self) -> Result<String, Failure> {
         let mut location = self.verbatim.clone();

@@ -3,6 +3,7 @@
 pub mod discovery;
 pub mod endpoint;
 pub mod etcd;
+mod first_reads;
 mod health;
 mod info;
 mod peer;
@@ -14,6 +15,7 @@ mod session;
 mod stage_log;
 pub mod watch;
 
+pub use first_reads::{FirstReads, namespace_request};
 pub use info::ClusterInfo;
 pub use peer::{Peer, names_a_cluster};
 pub use reflector::Reflector;

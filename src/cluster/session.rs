@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
+use futures_util::FutureExt;
 use tokio::time::sleep;
 use url::Url;
 
-use super::{Log, Peer, health};
+use super::{FirstReads, Log, Peer, health};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::retry::{Deadline, POLL, Stop};
 use crate::client::Client;
@@ -37,6 +38,8 @@ pub struct Session<'a> {
     pub log: Rc<Log>,
     /// The failure that is being waited out.
     pub waiting_for: Rc<RefCell<Option<Failure>>>,
+    /// What to read while the server is first asked whether it is ready.
+    pub first_reads: Option<FirstReads>,
     /// A search domain that slowed the look-up down without stopping it.
     slow_search: Option<Failure>,
     client: Option<Client>,
@@ -61,6 +64,7 @@ impl<'a> Session<'a> {
             server: None,
             log: Rc::default(),
             waiting_for: Rc::default(),
+            first_reads: None,
             slow_search: None,
             client: None,
             root_cause: None,
@@ -170,10 +174,13 @@ impl<'a> Session<'a> {
                 self.dialled = Some(Instant::now());
             }
             if last >= Stage::Ready {
-                witness(
-                    Stage::Ready,
-                    self.peer.probe(client, self.deadline.limit(STEP_LIMIT)).await?,
-                );
+                let reads = self.first_reads.take().map(|reads| reads.requests(client.target()));
+                let (seen, ()) = tokio::try_join!(
+                    biased;
+                    self.peer.probe(client, self.deadline.limit(STEP_LIMIT)),
+                    client.read_ahead(reads.unwrap_or_default()).map(Ok),
+                )?;
+                witness(Stage::Ready, seen);
             }
             Ok(None)
         };
@@ -189,6 +196,7 @@ impl<'a> Session<'a> {
 
     /// Falls back to the stage that `failure` is about, and backs off if it is worth another try.
     async fn recover(&mut self, failure: Failure) -> Result<(), Stop> {
+        self.client.iter().for_each(Client::forget_read_ahead);
         if let Some(stage) = failure.stage {
             self.log.fall_back(stage);
             self.ready &= stage > Stage::Ready;

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Context, extend};
-use crate::apply::{ChangeSet, Job, Operation, Outlines, Progress, Pruning, Settings, Verb};
+use crate::apply::{
+    ChangeSet, Job, Operation, Outlines, Progress, Pruning, Settings, Verb, first_reads,
+};
 use crate::base::failure::{Cause, Failure, Stage};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
@@ -96,6 +98,9 @@ impl Writing {
         settings: Settings,
         context: &Context,
     ) -> Result<Value, Stop> {
+        if !self.operations.is_empty() {
+            session.first_reads = Some(first_reads(&self.operations, &settings));
+        }
         let mut outcome =
             self.advance(session, deadline, &context.settings(settings), context).await;
         if let Err(Stop::Failed(failure)) = &mut outcome

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use futures_util::{StreamExt, stream};
-use http::Method;
 
 use super::Engine;
 use super::item::Item;
@@ -14,7 +13,8 @@ use crate::apply::refusal::Refusal;
 use crate::apply::unblock::Upcoming;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, Id, Key};
-use crate::client::{CONCURRENCY, Request};
+use crate::client::CONCURRENCY;
+use crate::cluster::namespace_request;
 use crate::wait::{namespace_missing, namespace_terminating};
 
 /// What the server lacks now and will have by the time an object is written.
@@ -84,19 +84,13 @@ impl Engine<'_> {
     }
 
     async fn namespace_fault(&self, name: &str) -> Result<Option<Failure>, Failure> {
-        Ok(
-            match self
-                .client
-                .find(&Request::new(Method::GET, ["api", "v1", "namespaces", name]))
-                .await
-            {
-                Ok(None) => Some(namespace_missing(name)),
-                Ok(Some(live)) => (live.text("/status/phase") == "Terminating")
-                    .then(|| namespace_terminating(name, &live)),
-                // Rights inside a namespace do not include reading it. The dry runs will tell.
-                Err(failure) if failure.cause == Cause::Forbidden => None,
-                Err(failure) => return Err(failure),
-            },
-        )
+        Ok(match self.client.find(&namespace_request(name)).await {
+            Ok(None) => Some(namespace_missing(name)),
+            Ok(Some(live)) => (live.text("/status/phase") == "Terminating")
+                .then(|| namespace_terminating(name, &live)),
+            // Rights inside a namespace do not include reading it. The dry runs will tell.
+            Err(failure) if failure.cause == Cause::Forbidden => None,
+            Err(failure) => return Err(failure),
+        })
     }
 }

@@ -18,6 +18,7 @@ pub use catalog::Catalog;
 use resource::Entry;
 pub use resource::Resource;
 pub use version::minor_version;
+pub(super) use version::request as version_request;
 
 /// The kinds of `api_version`, or `None` if the server does not serve it.
 pub async fn resources(
@@ -28,8 +29,12 @@ pub async fn resources(
     Ok(entries.map(|entries| entries.into_iter().map(|entry| entry.resource).collect()))
 }
 
+pub(super) fn kinds_request(api_version: &str) -> Request {
+    Request::new(Method::GET, resource::root(api_version))
+}
+
 async fn entries(client: &Client, api_version: &str) -> Result<Option<Vec<Entry>>, Failure> {
-    let response = client.send(&Request::new(Method::GET, resource::root(api_version))).await?;
+    let response = client.send(&kinds_request(api_version)).await?;
     if response.code == 404 {
         return Ok(None);
     }

@@ -27,9 +27,13 @@ const LANDMARKS: [(&str, u32); 10] = [
     ("scheduling.k8s.io/v1", 14),
 ];
 
+pub fn request() -> Request {
+    Request::get("version")
+}
+
 /// The server's minor version, 34 for 1.34. If /version does not say, the least that its APIs prove.
 pub async fn minor_version(client: &Client) -> Result<u32, Failure> {
-    let response = client.send(&Request::get("version")).await?;
+    let response = client.send(&request()).await?;
     let stated = response.json().filter(|_| response.is_success());
     let claims = stated.as_ref().map(claims).unwrap_or_default();
     if let [minor] = claims[..]
