@@ -116,6 +116,17 @@ def test_a_corrupt_cached_library_is_replaced(ansible, master):
     assert [path.read_bytes() for path in cached(machine)] == [LIBRARY.read_bytes()]
 
 
+def test_a_copy_that_has_passed_is_checked_again_once_it_is_written_to(ansible, master):
+    machine = master()
+    keeping_its_times = """
+      cd ~/.cache/muster && test -s *.checked && touch -r *.so ../times &&
+      printf broken | dd of="$(ls *.so)" conv=notrunc && touch -r ../times *.so
+    """
+    tasks = [{WAIT: {}}, {"raw": "sleep 1"}, {WAIT: {}}, {"raw": keeping_its_times}, {WAIT: {}}]
+    assert_ready(ansible.play(tasks, {"master": machine}).result)
+    assert [path.read_bytes() for path in cached(machine)] == [LIBRARY.read_bytes()]
+
+
 def test_old_releases_leave_the_cache(ansible, master):
     machine = master()
     machine.run("mkdir -p ~/.cache; mkdir -m 700 ~/.cache/muster; cd ~/.cache/muster; mkdir stray")

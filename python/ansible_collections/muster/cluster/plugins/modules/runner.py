@@ -3,18 +3,18 @@
 """Runs on the host: finds the core in an owner-only cache, loads it, and watches it work.
 
 Standard library only, and Python 3.6, in syntax that 3.5 can parse so that it can be told so.
-Imports that only a cache miss needs are made late.
+Every task pays for this interpreter's start. `json`, `signal`, `importlib` and `hashlib` would more
+than double that time, so the usual path does without them.
 """
 
+import _signal as signal
 import binascii
-import hashlib
-import json
 import os
 import select
-import signal
 import sys
 import time
-from importlib.machinery import ExtensionFileLoader, ModuleSpec
+from _frozen_importlib import ModuleSpec
+from _frozen_importlib_external import ExtensionFileLoader
 
 DOCUMENTATION = r"""
 module: runner
@@ -31,6 +31,7 @@ EXAMPLES = r"""
 
 # Ansible puts the arguments here, which spares the host an AnsiballZ archive.
 ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
+OPENING = '"muster-arguments '
 
 STALE_AFTER_SECONDS = 30 * 86400
 HEARTBEAT_SECONDS = 0.1
@@ -38,6 +39,19 @@ HEARTBEAT_SECONDS = 0.1
 GRACE_SECONDS = 0.4
 # These edit the host's files, so they are left to stop between two steps.
 NEVER_KILLED = ("kube_hostname",)
+
+
+def read_arguments() -> "dict[str, str]":
+    """Ours are `name=value` words in one JSON string, none of whose characters need escapes."""
+    start = ARGUMENTS.index(OPENING) + len(OPENING)
+    words = ARGUMENTS[start : ARGUMENTS.index('"', start)].split()
+    return dict(word.split("=", 1) for word in words)
+
+
+def as_json(**result: object) -> bytes:
+    import json
+
+    return json.dumps(result).encode()
 
 
 def architecture() -> str:
@@ -77,21 +91,51 @@ def is_private(status: os.stat_result) -> bool:
     return status.st_uid == os.geteuid() and not status.st_mode & 0o077
 
 
-def open_cached(digest: str) -> "tuple[int, bytes] | None":
-    """The open file and its content, if an intact copy is cached where only we can write."""
+def is_intact(descriptor: int, digest: str, receipt: str) -> bool:
+    """Checks the digest, unless `receipt` shows that this very file passed within the hour.
+
+    Whatever writes to a file also moves its ctime, which no user can set back.
+    """
+    status = os.fstat(descriptor)
+    if not is_private(status):
+        return False
+    state = repr((status.st_ino, status.st_size, status.st_ctime_ns, time.time() // 3600)).encode()
+    try:
+        with open(receipt, "rb", buffering=0) as file:
+            if file.read() == state:
+                return True
+    except OSError:
+        pass
+    import contextlib
+    import hashlib
+
+    if hashlib.sha256(content_of(descriptor)).hexdigest() != digest:
+        return False
+    # Clocks are coarse: a write just after the last one might leave the ctime as it is.
+    if time.time() - status.st_ctime > 1:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        with contextlib.suppress(OSError), open(os.open(receipt, flags, 0o600), "wb") as note:
+            note.write(state)
+    return True
+
+
+def content_of(descriptor: int) -> bytes:
+    return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
+
+
+def open_cached(digest: str) -> "int | None":
+    """The open file, if an intact copy is cached where only we can write."""
     for directory in cache_directories():
         try:
             if not is_private(os.lstat(directory)):
                 continue
-            path = os.path.join(directory, digest + ".so")
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            with open(descriptor, "rb", closefd=False) as file:
-                content = file.read() if is_private(os.fstat(descriptor)) else b""
+            stem = os.path.join(directory, digest)
+            descriptor = os.open(stem + ".so", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            if is_intact(descriptor, digest, stem + ".checked"):
+                return descriptor
+            os.close(descriptor)
         except OSError:
             continue
-        if hashlib.sha256(content).hexdigest() == digest:
-            return descriptor, content
-        os.close(descriptor)
     return None
 
 
@@ -155,17 +199,17 @@ def load(descriptor: int) -> object:
     return core
 
 
-def load_anyhow(cached: "tuple[int, bytes] | None", content: bytes) -> object:
-    if cached:
+def load_anyhow(cached: "int | None", content: bytes) -> object:
+    if cached is not None:
         try:
-            return load(cached[0])
-        except ImportError:
-            content = cached[1]  # A noexec mount or SELinux forbids the file, but not a copy.
+            return load(cached)
+        except ImportError:  # A noexec mount or SELinux forbids the file, but not a copy.
+            content = content_of(cached)
     return load(in_memory(content))
 
 
 def failure(cause: str, msg: str, fix: str) -> bytes:
-    return json.dumps({"failed": True, "cause": cause, "msg": msg, "fix": fix}).encode()
+    return as_json(failed=True, cause=cause, msg=msg, fix=fix)
 
 
 def out_of_memory(evidence: str) -> bytes:
@@ -240,7 +284,7 @@ def supervise(core: object, arguments: "dict[str, str]") -> bytes:
         os.dup2(writing, 1)
         os.dup2(writing, 2)
         request = binascii.a2b_base64(arguments.pop("request"))
-        reserved = arguments["reserved"].split()
+        reserved = [start for start in arguments["reserved"].split(",") if start]
         result = core.serve(arguments["task"], request, reserved)  # type: ignore[attr-defined]
         with open(writing, "wb") as pipe:
             pipe.writelines([b"\n", result])
@@ -252,12 +296,12 @@ def supervise(core: object, arguments: "dict[str, str]") -> bytes:
 
 
 def run(arguments: "dict[str, str]") -> bytes:
-    digest = dict(entry.split(":") for entry in arguments["digests"].split()).get(architecture())
+    digest = arguments.get(architecture())
     cached = open_cached(digest) if digest else None
     content = b""
-    if not cached:
+    if cached is None:
         if not digest or not arguments.get("library"):
-            return json.dumps({"muster_platform": platform()}).encode()
+            return as_json(muster_platform=platform())
         import zlib
 
         content = zlib.decompress(binascii.a2b_base64(arguments["library"]))
@@ -266,22 +310,24 @@ def run(arguments: "dict[str, str]") -> bytes:
     try:
         core = load_anyhow(cached, content)
     except (ImportError, OSError) as error:
-        return json.dumps({"muster_platform": dict(platform(), error=str(error))}).encode()
+        return as_json(muster_platform=dict(platform(), error=str(error)))
     if not arguments.get("task"):
-        return json.dumps({"cached": bool(cached), "architecture": architecture()}).encode()
+        return as_json(cached=cached is not None, architecture=architecture())
     result = supervise(core, arguments)
     # Ansible would take a map with this key for one of its own types.
     if arguments.get("wrap") and b'"__ansible_type":' in result:
-        return json.dumps({"muster_wrapped": result.decode()}).encode()
+        return as_json(muster_wrapped=result.decode())
     return result
 
 
 def main() -> None:
     try:
-        result = run(json.loads(ARGUMENTS))
+        result = run(read_arguments())
     except MemoryError:
         result = out_of_memory("an allocation failed")
     sys.stdout.buffer.writelines([result, b"\n"])
+    sys.stdout.flush()
+    os._exit(0)  # Nothing needs the interpreter's tidying up.
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ from .release import ANSIBLE_RELEASE
 from .transport import orphan
 from .transport.runner import Transport
 from .transport.slices import Slices
+from .transport.warm_up import warm_up
+
+warm_up()
 
 
 class HostAction(ActionBase):

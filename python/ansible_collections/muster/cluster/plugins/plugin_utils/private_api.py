@@ -186,9 +186,9 @@ def find_file(action: Any, directory: str, name: str) -> str:
 
 
 @_otherwise(lambda *_: None)
-def find_module(task: Any, name: str) -> str | None:
-    """The file of the module that `name` means in this task."""
-    path: str | None = plugins.module_loader.find_plugin(name, collection_list=task.collections)
+def find_module(name: str, collections: list[str] | None) -> str | None:
+    """The file of the module that `name` means in a task with those `collections`."""
+    path: str | None = plugins.module_loader.find_plugin(name, collection_list=collections)
     return path
 
 

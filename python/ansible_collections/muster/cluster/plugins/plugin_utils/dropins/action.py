@@ -74,7 +74,7 @@ class DropInAction(WritingAction):
         """A name that leads to the role's own module, if there is one."""
         # Under `collections: [muster.cluster]`, the short name leads to Muster's documentation.
         for name in (self.module, f"ansible.legacy.{self.module}"):
-            found = private_api.find_module(self._task, name)
+            found = private_api.find_module(name, self._task.collections)
             if found is not None and PLUGINS not in Path(found).resolve().parents:
                 return name
         return None

@@ -66,10 +66,11 @@ class Transport:
         return result
 
     def _execute(self, arguments: dict[str, str], background: bool = False) -> Result:
-        digests = " ".join(f"{name}:{library.digest}" for name, library in LIBRARIES.items())
+        digests = {architecture: library.digest for architecture, library in LIBRARIES.items()}
+        words = [f"{name}={value}" for name, value in {**digests, **arguments}.items()]
         result: Result = self._action._execute_module(
             module_name=RUNNER,
-            module_args={**arguments, "digests": digests},
+            module_args={"muster": " ".join(["muster-arguments", *words])},
             task_vars=self._task_vars,
             wrap_async=background,
         )
@@ -87,7 +88,7 @@ def _key_handling(background: bool) -> dict[str, str]:
     # The result of a job is fetched by async_status, which would not unwrap it.
     if decodes_types and background:
         reserved.append("__ansible_type")
-    return {"reserved": " ".join(reserved), "wrap": "yes" * (decodes_types and not background)}
+    return {"reserved": ",".join(reserved), "wrap": "yes" * (decodes_types and not background)}
 
 
 def _unsupported(lack: str, remedy: str) -> Failure:
