@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benches import applying, bulk, waiting
+from benches import applying, bulk, distance, kubespray, waiting
 from benches.rig import Rig
 from lab.control_plane import ControlPlane
 from lab.host import Host
@@ -14,6 +14,9 @@ BENCHMARKS = {
     for benchmark in (
         applying.one_object,
         applying.loop,
+        distance.round_trips,
+        kubespray.loop_of_kube,
+        kubespray.roles,
         bulk.one_task,
         waiting.readiness,
         applying.many_hosts,

@@ -1,11 +1,9 @@
-"""kube_apply against ping, kubernetes.core and kubespray's kube."""
+"""kube_apply against ping and kubernetes.core."""
 
 import statistics
-import sys
 from collections.abc import Iterator
 
 from benches.rig import Json, Rig, Row
-from lab import programs
 
 PING: Json = {"ansible.builtin.ping": {}}
 
@@ -21,22 +19,18 @@ def one_object(rig: Rig) -> Iterator[Row]:
     for way, host in (("local", rig.local), ("over ssh", rig.ssh)):
         taken = rig.race(rivals, {"master": host}, 3 * rig.rounds)
         work = f"One unchanged object, {way}"
-        yield Row(work, taken["ours"], "`ping`", taken["ping"], 0.5)
+        yield Row(work, taken["ours"], "`ping`", taken["ping"], 0.25)
         yield Row(work, taken["ours"], "`kubernetes.core.k8s`", taken["k8s"], 0.2)
 
 
 def loop(rig: Rig) -> Iterator[Row]:
-    if not rig.has_kubespray:
-        print("The loop is not measured: set KUBESPRAY to a checkout of it.", file=sys.stderr)
-        return
-    each = {"loop": [rig.manifest(1, first) for first in range(100)]}
-    theirs = {"filename": "{{ item }}", "namespace": rig.namespace(), "state": "latest"}
-    rivals = {
-        "ours": rig.apply(src="{{ item }}", namespace=rig.namespace()) | each,
-        "kube": {"kube": {**theirs, "kubectl": str(programs.kubectl())}, **each},
-    }
-    taken = rig.race(rivals, {"master": rig.local}, 1)
-    yield Row("100 objects in a loop", taken["ours"], "kubespray's `kube`", taken["kube"], 0.25)
+    each = {"loop": [rig.manifest(1, first) for first in range(50)]}
+    rivals = {"ours": rig.apply(src="{{ item }}", namespace=rig.namespace()), "ping": PING}
+    rivals = {name: task | each for name, task in rivals.items()}
+    for way, host in (("local", rig.local), ("over ssh", rig.ssh)):
+        taken = rig.race(rivals, {"master": host}, 3)
+        work = f"50 unchanged objects in a loop, {way}"
+        yield Row(work, taken["ours"], "a loop of `ping`", taken["ping"], 0.2)
 
 
 def many_hosts(rig: Rig) -> Iterator[Row]:

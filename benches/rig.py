@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import statistics
 import uuid
 from collections.abc import Iterator, Mapping
@@ -52,9 +51,8 @@ class Rig:
         self.ansible = Ansible(directory / "ansible", peers / "bin")
         self.ansible.env["ANSIBLE_CALLBACK_PLUGINS"] += f":{CHECKOUT}/benches/callback"
         self.ansible.env |= {"BENCH_TIMES": str(self.times), "KUBECONFIG": self.kubeconfig}
-        self.has_kubespray = bool(kubespray := os.environ.get("KUBESPRAY"))
-        if kubespray:
-            self.ansible.env["ANSIBLE_LIBRARY"] = f"{kubespray}/plugins/modules"
+        # With this, Python reads a pipelined module byte by byte, which would slow the peers down.
+        self.ansible.env.pop("PYTHONUNBUFFERED", None)
 
     def create(self, path: str, body: Json) -> None:
         """POST one object, without kubectl's start-up time."""
@@ -92,9 +90,13 @@ class Rig:
             yield float(moment), event, name
 
     def play(self, tasks: list[Json], inventory: Inventory, *flags: str) -> dict[str, list[float]]:
-        """Run the tasks. For each name, the seconds from each start to its last host's result."""
+        """Run the tasks, and give their `durations`."""
         self.times.write_text("")
         self.ansible.play(tasks, inventory, *flags)
+        return self.durations()
+
+    def durations(self) -> dict[str, list[float]]:
+        """For each task's name, the seconds from each start to its last host's result."""
         taken: dict[str, list[float]] = {}
         started = 0.0
         for moment, event, name in self.events():
