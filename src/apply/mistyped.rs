@@ -12,22 +12,26 @@ use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 
 /// How many fields a message names.
-const SPELLED_OUT: usize = 8;
+pub const SPELLED_OUT: usize = 8;
 
 /// The ways in which a server says it. Each has a `type`, and most say where the value is.
-const WORDINGS: [&str; 6] = [
+const WORDINGS: [&str; 9] = [
     // Decoding a built-in kind. The path has no indices, and ends at a map.
     r"cannot unmarshal (?:string|number|bool) into Go struct field \w*(?P<within>\.\S+) of type (?P<type>\S+)",
     // The same before 1.23.
     r"\.(?P<field>\w+): [Rr]ead(?P<type>Uint|Int|Float|Bool|String)\w*: ",
     // A strategic merge patch.
     r"unrecognized type: (?P<type>\w+)",
+    r"cannot convert \w+ to (?P<type>string)",
+    r"cannot restore (?P<type>slice) from",
     // Server-side apply.
     r"(?P<path>\.\S+): expected (?P<type>numeric|boolean|string)",
     // A CRD's schema.
     r"(?P<path>[^\s\[]\S*)(?: in body)? must be of type (?P<type>\w+)",
     // A port that may also be a name.
     r#"(?P<path>[^\s\[]\S*): Invalid value: "\d+": must contain at least one (?P<type>letter)"#,
+    // A count that may also be a percentage.
+    r#"(?P<path>[^\s\[]\S*): Invalid value: (?:"\d+"|intstr\.[^}]*\}): a valid (?P<type>percent) string"#,
 ];
 /// Fields that hold text, however much it looks like a number.
 const TEXTS: &str = ".annotations. .args. .command. .data. .env.value. .image. .labels. .matchLabels. \
@@ -50,9 +54,11 @@ impl Type {
         let name = name.to_ascii_lowercase();
         let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         match () {
-            () if starts(&["int", "uint", "float", "num", "letter"]) => Some(Self::Number),
+            () if starts(&["int", "uint", "float", "num", "letter", "percent"]) => {
+                Some(Self::Number)
+            }
             () if starts(&["bool"]) => Some(Self::Boolean),
-            () if starts(&["string"]) => Some(Self::Text),
+            () if starts(&["string", "slice"]) => Some(Self::Text),
             () => None,
         }
     }
@@ -87,7 +93,7 @@ impl Type {
 }
 
 /// A field whose value has the wrong type. The value is not kept, since it may be secret.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Mistyped {
     path: String,
     given: Type,
@@ -117,10 +123,14 @@ pub fn find(said: &str, sent: impl FnOnce() -> Value) -> Vec<Mistyped> {
         let Some(wanted) = Type::called(&clue["type"]) else { continue };
         let [path, within] = ["path", "within"].map(|it| Some(keys_of(clue.name(it)?.as_str())));
         let field = clue.name("field").map(|field| format!(".{}.", field.as_str().to_lowercase()));
-        let may_be_a_name = &clue["type"] == "letter";
+        let may_be_text = matches!(&clue["type"], "letter" | "percent");
         let is_it = |leaf: &&Leaf| match (&path, &within, &field) {
             _ if Type::of(leaf.value) == Some(wanted) => false,
-            _ if may_be_a_name && !wanted.is_meant_by(leaf.value) => false,
+            _ if may_be_text && !wanted.is_meant_by(leaf.value) => false,
+            // To Go, base64 is a slice of bytes. So is any list, which is not meant here.
+            _ if &clue["type"] == "slice" => {
+                [".data.", ".binaryData."].iter().any(|map| leaf.keys.starts_with(map))
+            }
             (Some(path), ..) => leaf.keys == *path,
             (_, Some(within), _) => leaf.keys.starts_with(within),
             (.., Some(field)) => leaf.keys.to_lowercase().contains(field),
@@ -144,9 +154,36 @@ pub fn find(said: &str, sent: impl FnOnce() -> Value) -> Vec<Mistyped> {
     found
 }
 
+/// `manifest` with some value of the right type in each of the fields `found`, if they are certain.
+pub fn corrected(manifest: &Value, found: &[Mistyped]) -> Option<Value> {
+    fn correct(value: &mut Value, path: &str, found: &[Mistyped]) {
+        match value {
+            Value::Object(map) => {
+                map.iter_mut().for_each(|(key, it)| correct(it, &format!("{path}.{key}"), found));
+            }
+            Value::Array(items) => (items.iter_mut().enumerate())
+                .for_each(|(index, it)| correct(it, &format!("{path}[{index}]"), found)),
+            _ => match found.iter().find(|it| it.path == path).map(|it| it.wanted) {
+                Some(Type::Number) => *value = 1.into(),
+                Some(Type::Boolean) => *value = false.into(),
+                Some(Type::Text) => *value = "a".into(),
+                None => {}
+            },
+        }
+    }
+    let mut manifest = manifest.clone();
+    correct(&mut manifest, "", found);
+    found.iter().all(|it| !it.is_guess).then_some(manifest)
+}
+
 /// Whether a server's `objection` to a field says no more than [`failure`] does.
 pub fn explains(objection: &str) -> bool {
-    let follows = ["must be of type", "at least one letter", "rules were not checked"];
+    let follows = [
+        "must be of type",
+        "at least one letter",
+        "a valid percent string",
+        "rules were not checked",
+    ];
     follows.into_iter().any(|words| objection.contains(words))
         || PATTERNS.iter().any(|pattern| pattern.is_match(objection))
 }

@@ -170,18 +170,30 @@ impl Refusal {
         self.code == 400 && self.says("does not support dry run")
     }
 
+    /// The values that it refuses for their type, if the object itself is at fault.
+    pub fn mistyped(&self) -> &[Mistyped] {
+        if self.is_invalid_anywhere() { &self.mistyped } else { &[] }
+    }
+
+    /// The failure for the values `found`: those of [`Self::mistyped`], and any more.
+    pub fn failure_of_types(&self, found: &[Mistyped]) -> Failure {
+        let mut failure = mistyped::failure(found);
+        if !self.objections().all(mistyped::explains) {
+            failure.msg += &format!(" The server says: {}", self.sentence());
+        }
+        failure
+    }
+
+    fn sentence(&self) -> String {
+        let reason = self.message.split_once(UNDECODED).map_or(&*self.message, |(_, rest)| rest);
+        format!("{}.", reason.trim_end_matches('.'))
+    }
+
     /// The failure, for a refusal that is not about the user's rights.
     pub fn failure(&self, target: &Target) -> Failure {
-        let reason = self.message.split_once(UNDECODED).map_or(&*self.message, |(_, rest)| rest);
-        let said = format!("{}.", reason.trim_end_matches('.'));
+        let said = self.sentence();
         match self.code {
-            _ if self.is_invalid_anywhere() && !self.mistyped.is_empty() => {
-                let mut failure = mistyped::failure(&self.mistyped);
-                if !self.objections().all(mistyped::explains) {
-                    failure.msg += &format!(" The server says: {said}");
-                }
-                failure
-            }
+            _ if !self.mistyped().is_empty() => self.failure_of_types(&self.mistyped),
             403 if self.says("service account") && (self.says("not found") || self.says("No API token")) => Failure::new(
                 Cause::ServiceAccountMissing,
                 said,

@@ -18,6 +18,7 @@ pub(super) enum Part {
     Package,
     Reference,
     Metadata,
+    Values,
     Templates,
     Template,
 }
@@ -29,6 +30,7 @@ impl Part {
             Self::Package => "this is a gzip archive, such as a packaged Helm chart",
             Self::Reference => "this is an address in a registry, such as a Helm chart's",
             Self::Metadata => "this is the Chart.yaml of a Helm chart",
+            Self::Values => "this looks like the values of a Helm chart",
             Self::Templates => "these are the templates of a Helm chart",
             Self::Template => "this is a template of a Helm chart",
         };
@@ -55,6 +57,15 @@ pub(super) fn is_package(bytes: &[u8]) -> bool {
 /// Whether a document is the content of a `Chart.yaml`.
 pub(super) fn is_metadata(value: &Value) -> bool {
     value["kind"].is_null() && value["name"].is_string() && !value["version"].is_null()
+}
+
+/// Whether a document is no object, and is from a file such as `values.yaml` or `prod-values.yml`.
+pub(super) fn is_values(origin: &Origin, value: &Value) -> bool {
+    let name = origin.file.rsplit('/').next().unwrap_or_default();
+    // Many charts have a value `kind`, to choose between a Deployment and a DaemonSet.
+    value["apiVersion"].is_null()
+        && value["metadata"]["name"].is_null()
+        && name.split(['.', '-', '_']).any(|word| word == "values")
 }
 
 /// Whether `text` uses what only Helm gives a template. Prometheus has the same braces.

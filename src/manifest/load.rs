@@ -123,10 +123,7 @@ impl Loader {
     fn file(&mut self, path: &Path) {
         match files::read(path, self.budget.room()) {
             Ok(content) if vault::is_encrypted(&content) => self.keep(path, content, Form::Vault),
-            Ok(content) => {
-                self.loaded.warnings.extend(vault::inline_value(path, &content));
-                self.keep(path, content, Form::File);
-            }
+            Ok(content) => self.keep(path, content, Form::File),
             Err(error) => self.unreadable(path, &error),
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::helm::{self, Part};
 use super::load::{Form, Loaded, Loader};
-use super::{Coverage, Manifest, Origin, shape, vault};
+use super::{Coverage, Manifest, Origin, kustomize, shape, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::yaml::{self, Budget, MAX_FAULTS, Place};
 
@@ -118,7 +118,13 @@ impl Reader {
             return self.add(Some(first.line), Part::Template.problem(&at(first.line)));
         }
         for document in stream.documents {
-            self.value(&at(document.line), document.value, &document.items);
+            let (origin, value) = (at(document.line), document.value);
+            let problem = vault::inline_value(&origin, &value, bytes)
+                .or_else(|| kustomize::stray_line(&origin, &value).filter(|_| !has_lines));
+            match problem {
+                Some(problem) => self.add(origin.line, problem),
+                None => self.value(&origin, value, &document.items),
+            }
         }
         for error in &stream.errors {
             self.refuse(&at(error.line), error);
@@ -156,6 +162,9 @@ impl Reader {
             Value::Object(ref map) if map.contains_key("items") => self.list(origin, value, places),
             Value::Object(_) if helm::is_metadata(&value) => {
                 self.add(origin.line, Part::Metadata.problem(origin));
+            }
+            Value::Object(_) if helm::is_values(origin, &value) => {
+                self.add(origin.line, Part::Values.problem(origin));
             }
             Value::Object(_)
                 if shape::text(&value["metadata"]["name"]).is_some_and(helm::has_directive) =>

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::Origin;
 use crate::base::failure::{Cause, Failure};
 
@@ -19,16 +21,30 @@ pub(super) fn is_inside(rendered: &[u8]) -> bool {
     text.contains(HEADER) || text.contains(HEADER_IN_BASE64)
 }
 
-/// A warning, if a manifest has a value from `ansible-vault encrypt_string`.
-pub(super) fn inline_value(path: &Path, bytes: &[u8]) -> Option<String> {
-    let text = String::from_utf8_lossy(bytes);
-    let (before, _) = text.split_once(HEADER).filter(|(before, _)| before.contains("!vault"))?;
-    Some(format!(
-        "{}:{}: a !vault value is applied as it is, not decrypted. Encrypt the whole file, or \
-         give the value to a template as a variable.",
-        path.display(),
-        before.matches('\n').count(),
-    ))
+/// The problem of a `document` of the text `bytes` that has a value from `encrypt_string`.
+///
+/// Without the tag, ciphertext may be meant: a ConfigMap can carry a file for another Ansible.
+pub(super) fn inline_value(origin: &Origin, document: &Value, bytes: &[u8]) -> Option<Failure> {
+    let path = ciphertext_in(document)?;
+    // UTF-16 has a zero beside each letter.
+    String::from_utf8_lossy(bytes).replace('\0', "").find("!vault")?;
+    let what = format!("{path} is a !vault value, which is not decrypted inside a manifest");
+    let fix = "Encrypt the whole file and give it in kube_apply's `files`, or make the value a \
+               variable and use it in a template.";
+    Some(origin.problem(Cause::InvalidManifest, what, fix))
+}
+
+/// The path of the first value that is encrypted.
+fn ciphertext_in(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => text.trim_start().starts_with(HEADER).then(String::new),
+        Value::Object(map) => {
+            map.iter().find_map(|(key, it)| ciphertext_in(it).map(|rest| format!(".{key}{rest}")))
+        }
+        Value::Array(items) => (items.iter().enumerate())
+            .find_map(|(index, it)| ciphertext_in(it).map(|rest| format!("[{index}]{rest}"))),
+        _ => None,
+    }
 }
 
 pub(super) fn still_encrypted(origin: &Origin) -> Failure {

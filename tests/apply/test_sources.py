@@ -216,12 +216,39 @@ def test_every_form_of_a_chart_is_pointed_to_helm(apply, install, tmp_path):
     loose = shutil.copytree(chart / "templates", tmp_path / "loose")
     inflating = write(tmp_path / "inflating", {"kustomization.yaml": "helmCharts: [{name: a}]"})
     whole = [chart, chart.parent, tmp_path / "shop-1.0.0.tgz", "oci://example.test/shop", inflating]
-    parts = [chart / "Chart.yaml", chart / "templates", chart / "templates/if.yaml"]
+    parts = [
+        chart / "Chart.yaml",
+        chart / "values.yaml",
+        chart / "templates",
+        chart / "templates/if.yaml",
+    ]
     for src in [*whole, *parts, *loose.iterdir()]:
         result = apply(src, recursive=True)
         assert "apiVersion" not in refusal(result) + result["fix"]
         assert "kubernetes.core.helm" in result["fix"], result
     assert names(apply(chart / "crds")) == ["plain"]
+
+
+def test_values_are_known_without_their_chart(apply, tmp_path):
+    write(tmp_path, {"prod-values.yml": "kind: DaemonSet\nreplicas: 1\n"})
+    assert "the values of a Helm chart" in refusal(apply(tmp_path))
+
+
+def test_a_vault_value_is_refused_and_a_carried_vault_file_is_not(apply, tmp_path):
+    tagged = "  a: !vault |\n    $ANSIBLE_VAULT;1.1;AES256\n"
+    for encoding in ("utf-8", "utf-16"):
+        write(tmp_path, {"a.yml": (config_map("a") + tagged).encode(encoding)})
+        assert ".data.a is a !vault value" in refusal(apply(tmp_path))
+    for carried in (tagged.replace("!vault ", ""), "  vars: |\n" + tagged.replace("  ", "    ")):
+        assert names(apply(write(tmp_path, {"a.yml": config_map("a") + carried}))) == ["a"]
+
+
+def test_a_line_of_an_env_file_that_is_no_key_is_not_shown(apply, install, tmp_path):
+    install(programs.kubectl())
+    generator = "secretGenerator: [{name: a, envs: [a.env]}]"
+    files = {"kustomization.yaml": generator, "a.env": "KEY=first line\nhunter2 follows\n"}
+    result = apply(write(tmp_path / "generated", files))
+    assert "KEY=VALUE" in result["fix"] and "hunter2" not in json.dumps(result)
 
 
 def test_a_slip_beside_a_quoted_template_is_not_blamed_on_helm(apply, tmp_path):
@@ -310,8 +337,7 @@ def test_a_roles_files_reach_the_cluster_as_they_are(cluster, namespace, tmp_pat
     assert f"{root}/nowhere.yml" in refusal(nowhere)
     assert f"{root}/locked.yml: it cannot be decrypted" in refusal(locked)
     assert "kustomize cannot decrypt" in refusal(sealed)
-    assert names(inline) == ["inline"]
-    assert "inline.yml:6: a !vault value" in " ".join(run.output.split())
+    assert "inline.yml:1: .data.a is a !vault value" in refusal(inline)
     assert empty["msg"] == "files must be a path or a list of paths."
     assert "looks like YAML" in text["msg"]
     assert "hunter2" not in text["msg"]

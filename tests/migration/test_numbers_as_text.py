@@ -41,6 +41,31 @@ def test_in_a_manifest_of_a_built_in_kind(apply):
     assert "Jinja" in apply.attempt(cases[0][0])["fix"]
 
 
+def test_all_in_one_object_are_named_at_once(apply):
+    pod = {"ports": [{"containerPort": "81"}], "env": [{"name": "A", "value": 5}]}
+    strategy = {"rollingUpdate": {"maxSurge": "2", "maxUnavailable": "25%"}}
+    for _ in ("new", "live"):
+        msg = said(apply.attempt(kinds.deployment(paused="True", strategy=strategy, pod=pod)))
+        named = {sentence.split()[0].split(".")[-1] for sentence in msg.split(". ")}
+        assert named == {"paused", "containerPort", "value", "maxSurge"}, msg
+        apply(kinds.deployment(replicas=0))
+
+
+def test_in_a_count_that_may_be_a_percentage(core, cluster):
+    budget = kinds.thing("policy/v1", "PodDisruptionBudget", "b", spec={"minAvailable": "1"})
+    msg = said(Applier(core, cluster).attempt(budget))
+    assert msg == ".spec.minAvailable is text, and must be a number."
+
+
+def test_in_a_patch_of_data(apply):
+    apply(kinds.secret(a="1"), kinds.config_map(a="1"))
+    patch = apply.with_module("kube_patch")
+    for kind, field in (("secret/s", "stringData"), ("cm/c", "data"), ("secret/s", "data")):
+        for value, noun in ((5, "a number"), (1.5, "a number"), (True, "a boolean")):
+            msg = said(patch.attempt(kind=kind, patch={field: {"n": value}}))
+            assert msg == f".{field}.n is {noun}, and must be text."
+
+
 def test_in_every_type_of_patch(apply):
     apply(kinds.deployment(replicas=0))
     patch = apply.with_module("kube_patch")

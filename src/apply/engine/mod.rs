@@ -19,6 +19,7 @@ mod plan;
 mod preflight;
 mod progress;
 mod recreate;
+mod retype;
 mod rights;
 mod tiers;
 mod update;

@@ -79,6 +79,9 @@ impl<'a> Engine<'a> {
                 }
                 failure
             }
+            _ if !refusal.mistyped().is_empty() => {
+                refusal.failure_of_types(&self.all_mistyped(item, refusal).await)
+            }
             _ => refusal.failure(self.client.target()),
         }
     }

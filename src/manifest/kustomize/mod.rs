@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::load::Side;
-use super::{Origin, files, helm, vault};
+use super::{Origin, files, helm, shape, vault};
 use crate::base::failure::{Cause, Failure};
 use crate::base::process::{self, Error, Limits, Output};
 use crate::yaml;
@@ -116,4 +116,23 @@ fn no_program(origin: &Origin, side: Side) -> Failure {
         }
     };
     origin.problem(Cause::InvalidArguments, what, fix)
+}
+
+/// The problem of a rendered Secret with a key that no server takes, and that a server would quote.
+///
+/// Kustomize makes a key of each line of an env file, also of a value's second line.
+pub(super) fn stray_line(origin: &Origin, object: &Value) -> Option<Failure> {
+    let is_key = |key: &str| {
+        key.len() <= 253 && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let data = object["data"].as_object().filter(|_| object["kind"] == "Secret")?;
+    data.keys().find(|key| !is_key(key))?;
+    let what = format!(
+        "{}: a key is not made of letters, digits, -, _ and . alone. It may be a part of a value, \
+         so it is not shown",
+        shape::title(object)
+    );
+    let fix = "Write each line of a generator's env file as KEY=VALUE. A value of several lines \
+               needs a file of its own, under `files`.";
+    Some(origin.problem(Cause::InvalidManifest, what, fix))
 }
