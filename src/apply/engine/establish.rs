@@ -15,6 +15,8 @@ use crate::cluster::discovery::{self, Resource};
 
 /// How long definitions may take before they are read for the reason. They can be large.
 const USUAL: Duration = Duration::from_secs(1);
+/// A small definition is served after about this long. Each further rest is twice the last.
+const FIRST_REST: Duration = Duration::from_millis(8);
 
 impl Engine<'_> {
     /// Returns when the kinds of `definitions` are in discovery, which lists only Established ones.
@@ -30,7 +32,7 @@ impl Engine<'_> {
             awaited.extend(defined_by(&own.desired.value).into_iter().map(|kind| (own, kind)));
         }
 
-        let mut examined = Instant::now();
+        let (mut examined, mut rest) = (Instant::now(), FIRST_REST);
         loop {
             let versions: BTreeSet<String> =
                 awaited.iter().map(|(_, kind)| kind.api_version.clone()).collect();
@@ -46,7 +48,8 @@ impl Engine<'_> {
                 examined = Instant::now();
             }
             let not_yet = discovery::missing(&format!("{} in {} yet", kind.kind, kind.api_version));
-            self.deadline.back_off(definition.blame(not_yet), POLL).await?;
+            self.deadline.back_off(definition.blame(not_yet), rest).await?;
+            rest = POLL.min(rest * 2);
         }
     }
 
