@@ -1,6 +1,6 @@
 namespace: muster
 name: cluster
-version: 0.1.0
+version: 0.2.0
 description: Bring up Kubernetes clusters. Name the hosts, wait in order, create once.
 readme: README.md
 authors:
