@@ -1,6 +1,6 @@
 //! A task's operations, how to carry them out, and how far they have come.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{ChangeSet, Manager, Operation, Patch, Peers, Progress, engine};
 use crate::base::failure::Failure;
@@ -8,6 +8,18 @@ use crate::base::object::Id;
 use crate::base::retry::{Deadline, Stop};
 use crate::client::Client;
 use crate::cluster::FirstReads;
+
+/// What becomes of a deleted object's dependents. It is read as kubectl spells it.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all(deserialize = "lowercase"))]
+pub enum Cascade {
+    /// They are deleted after it.
+    Background,
+    /// They are deleted before it.
+    Foreground,
+    /// They stay.
+    Orphan,
+}
 
 /// What holds for all the operations of a job.
 #[derive(Clone, Deserialize)]
@@ -19,6 +31,8 @@ pub struct Settings {
     pub wait: bool,
     /// The seconds that a deleted object gets to stop, if not its own.
     pub grace_period: Option<i64>,
+    /// What becomes of a deleted object's dependents.
+    pub cascade: Cascade,
     /// Replace an object whose immutable field differs.
     pub recreate: bool,
     /// Take over fields that another manager has set to something else.
@@ -49,6 +63,7 @@ impl Default for Settings {
             namespace: None,
             wait: false,
             grace_period: None,
+            cascade: Cascade::Background,
             recreate: false,
             force_conflicts: true,
             field_manager: Manager::Default,

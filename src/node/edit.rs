@@ -44,18 +44,20 @@ pub struct Edit {
     pub state: State,
     labels: Map<String, Value>,
     annotations: Map<String, Value>,
-    taints: Vec<Taint>,
+    taints: Option<Vec<Taint>>,
 }
 
 impl Edit {
     /// One patch for all of it.
     pub fn into_patch(self) -> Result<Patch, Failure> {
         let Self { state, labels, annotations, taints } = self;
-        if state == State::Absent && labels.len() + annotations.len() + taints.len() > 0 {
+        // Even an empty list shows a task that means to remove taints, as `k8s_taint` would.
+        if state == State::Absent && (taints.is_some() || labels.len() + annotations.len() > 0) {
             return Err(Failure::arguments(
                 "labels, annotations and taints do not go with state: absent.",
             ));
         }
+        let taints = taints.unwrap_or_default();
         if let Some(key) = taint::contradiction(&taints) {
             return Err(Failure::arguments(format!("taints says two things about {key}.")));
         }

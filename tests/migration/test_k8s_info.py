@@ -1,5 +1,7 @@
 """What `k8s_info` does, and who does it, in Muster's form."""
 
+import re
+
 from lab.process import wait_until
 from support import kinds
 
@@ -68,6 +70,23 @@ def test_a_user_with_no_rights_may_ask_about_the_server(ask, cluster, unique):
     assert about("version")["kubernetes"]["gitVersion"].startswith(f"v{cluster.version}.")
     groups = about("api_groups")
     assert {"apps", "autoscaling", kinds.RBAC} < set(groups) and len(groups) == len(set(groups))
+
+
+def test_renamed_connection_options_connect_and_check_the_server(core, cluster, review):
+    def read(**theirs):
+        fix = review("kube_info", theirs)["fix"]
+        renamed = dict(re.findall(r"(\w+): rename it to `(\w+)`", fix))
+        options = {renamed[name]: value for name, value in theirs.items()}
+        return core("kube_info", kind="ns/default", timeout=0, **options)
+
+    admin = cluster.admin
+    user = {"host": cluster.urls[0], "cert_file": str(admin.cert), "key_file": str(admin.key)}
+    assert names(read(**user, verify_ssl=True, ssl_ca_cert=str(cluster.ca.cert))) == ["default"]
+    assert read(**user, verify_ssl=True, ssl_ca_cert="/dev/null")["failed"]
+    assert names(read(**user, verify_ssl=False)) == ["default"]
+    assert read(**user)["cause"].startswith("tls_")
+    token = {"host": cluster.urls[0], "api_key": cluster.tokens["alice"], "verify_ssl": False}
+    assert 'User "alice" cannot get' in read(**token)["msg"]
 
 
 def test_impersonation_and_an_access_review(apply, ask, cluster, unique):

@@ -40,6 +40,10 @@ def test_removing_no_taints_does_not_delete_the_node(review, taints):
     assert "state: remove it, because here it deletes the Node." in fix
 
 
+def test_nor_does_it_where_no_hint_came_first(node):
+    assert node(state="absent", taints=[])["cause"] == "invalid_arguments" and node.get()
+
+
 def test_a_node_is_cordoned_drained_and_uncordoned(node, hinted, thrice):
     scratch = [{"name": "scratch", "emptyDir": {}}]
     node.run(node.pod("bare", metadata={"ownerReferences": []}), node.pod("tmp", volumes=scratch))

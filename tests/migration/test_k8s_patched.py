@@ -20,6 +20,13 @@ def test_a_partial_definition_is_a_patch_and_never_creates(apply, patch, named):
     assert missing["cause"] == "object_missing"
 
 
+def test_a_part_that_cannot_be_applied_is_pointed_to_kube_patch_if_the_object_exists(apply):
+    part = kinds.thing("apps/v1", "Deployment", "d", spec={"paused": True})
+    assert "kube_patch" not in apply.attempt(part)["fix"]
+    apply(kinds.deployment(replicas=0))
+    assert "kube_patch" in apply.attempt(part)["fix"]
+
+
 def test_the_definition_says_which_object_it_is_for_where_the_options_differ(apply, patch, named):
     apply(kinds.deployment(replicas=0))
     partial = {"metadata": {"name": "d", "namespace": apply.namespace}, "spec": {"paused": True}}

@@ -1,7 +1,10 @@
 """Renamed tasks, module_defaults and the lookup, in real plays."""
 
+import functools
 import json
 import re
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 import yaml
@@ -144,10 +147,20 @@ def test_a_renamed_play_under_awx(apply, node, ansible, cluster, tmp_path):
     assert result["Look"]["msg"]["replicas"] == 2
 
 
-def test_templates_of_theirs(apply, ansible, review):
+@pytest.fixture
+def url(ansible):
+    """Where the play's directory is served."""
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=ansible.directory)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_templates_and_files_of_theirs(apply, ansible, review, url):
     def patch_from(option, path):
         fix = review("kube_patch", {option: path})["fix"]
-        return re.search(r'`patch: "(.*)"`', fix)[1].replace("PATH", repr(path))
+        return re.sub("PATH|URL", repr(path), re.search(r'`patch: "(.*)"`', fix)[1])
 
     head = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "
     delimiters = "#jinja2:variable_start_string:'[%', variable_end_string:'%]'\n"
@@ -155,12 +168,14 @@ def test_templates_of_theirs(apply, ansible, review):
         "own.j2": delimiters + head + "[% word %]\ndata: {rule: '{{ $labels.job }}'}\n",
         "two.j2": f"{head}b\n---\n{head}c\n",
         "off.j2": f"{{% if false %}}\n{head}d\n{{% endif %}}\n",
+        "far.yaml": head + "a\ndata: {far: away}\n",
         "part.j2": head + "b\ndata: {word: {{ word }}}\n",
         "part.yaml": head + "c\ndata: {word: '{{ word }}'}\n",
     }
     for name, text in templates.items():
         (ansible.directory / name).write_text(text)
-    hashed = kinds.config_map("h-{{ (data | to_json(sort_keys=true) | hash('sha256'))[:10] }}")
+    [suffix] = re.findall(r"`(.*)`", review("kube_apply", {"append_hash": True})["fix"])
+    hashed = {"muster.cluster.kube_apply": {"definition": kinds.config_map(f"h-{suffix}")}}
     timed = kinds.config_map("t-{{ now(true, '%s') }}")
     [selecting] = re.findall(r"`(.*)`", review("kube_apply", {"label_selectors": ["a"]})["fix"])
     chosen = "{{ sets | " + selecting + " }}"
@@ -169,9 +184,16 @@ def test_templates_of_theirs(apply, ansible, review):
     tasks = [
         {"muster.cluster.kube_apply": {"template": ["own.j2", "two.j2", "off.j2"]}},
         {"muster.cluster.kube_apply": {"template": "off.j2"}},
+        {
+            "muster.cluster.kube_patch": {
+                "kind": "cm/a",
+                "patch": patch_from("src", f"{url}/far.yaml"),
+            }
+        },
         {"muster.cluster.kube_patch": {"kind": "cm/b", "patch": patch_from("template", "part.j2")}},
         {"muster.cluster.kube_patch": {"kind": "cm/c", "patch": patch_from("src", "part.yaml")}},
-        {"muster.cluster.kube_apply": {"definition": [hashed, timed]}},
+        *(hashed | {"vars": {"data": {"a": text}}} for text in "121"),
+        {"muster.cluster.kube_apply": {"definition": timed, "template": "two.j2"}},
         {"muster.cluster.kube_apply": {"definition": chosen}},
         {
             "muster.cluster.kube_apply": {"definition": "{{ item }}"},
@@ -180,9 +202,9 @@ def test_templates_of_theirs(apply, ansible, review):
         },
     ]
     defaults = {"kubeconfig": str(apply.kubeconfig), "namespace": apply.namespace}
-    variables = {"word": "a", "data": {"a": "1"}, "sets": sets}
+    variables = {"word": "a", "sets": sets}
     ansible.play(tasks, module_defaults={"group/muster.cluster.kube": defaults}, vars=variables)
     made = apply.kubectl("get", "cm", "-ojsonpath={.items[*].metadata.name}").stdout
-    assert re.fullmatch(r"a b c e g h-[0-9a-f]{10} kube-root-ca.crt t-\d+", made)
-    assert apply.get("cm", "a")["data"] == {"rule": "{{ $labels.job }}"}
+    assert re.fullmatch(r"a b c e g (h-[0-9a-f]{10} ){2}kube-root-ca.crt t-\d+", made)
+    assert apply.get("cm", "a")["data"] == {"rule": "{{ $labels.job }}", "far": "away"}
     assert [apply.get("cm", name)["data"]["word"] for name in "bc"] == ["a", "{{ word }}"]

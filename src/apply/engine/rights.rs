@@ -82,6 +82,15 @@ impl<'a> Engine<'a> {
             _ if !refusal.mistyped().is_empty() => {
                 refusal.failure_of_types(&self.all_mistyped(item, refusal).await)
             }
+            // An object that exists, and whose manifest lacks what every such object has.
+            _ if matches!(item.verb, Verb::Apply)
+                && verbs != ["create"]
+                && refusal.objections().any(|objection| objection.contains("Required value")) =>
+            {
+                let mut failure = refusal.failure(self.client.target());
+                failure.fix += " To change only a part of an object, use kube_patch.";
+                failure
+            }
             _ => refusal.failure(self.client.target()),
         }
     }

@@ -123,8 +123,8 @@ impl Engine<'_> {
         let mut options = json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",
-            // Jobs would otherwise orphan their pods.
-            "propagationPolicy": "Background",
+            // Always stated, since a Job's own default is to orphan its pods.
+            "propagationPolicy": self.settings.cascade,
             "preconditions": {"uid": live["metadata"]["uid"]},
         });
         if let Some(seconds) = self.settings.grace_period.filter(|seconds| *seconds >= 0) {

@@ -233,16 +233,8 @@ fn delete_options(given: &Value) -> String {
     each_of(given, |option, value| {
         Some(match (option, value.as_str()) {
             ("gracePeriodSeconds", _) => format!("write `grace_period: {}`", number(value)),
-            ("propagationPolicy", Some("Foreground")) => {
-                "for Foreground, follow it with a kube_wait for the dependents, with `state: absent`"
-                    .into()
-            }
-            ("propagationPolicy", Some("Orphan")) => {
-                "for Orphan, first give the dependents a kube_patch with \
-                 `patch: {metadata: {ownerReferences: null}}`, or run `kubectl delete \
-                 --cascade=orphan` if a controller would adopt them again"
-                    .into()
-            }
+            ("propagationPolicy", Some("Foreground")) => "write `cascade: foreground`".into(),
+            ("propagationPolicy", Some("Orphan")) => "write `cascade: orphan`".into(),
             ("preconditions", _) => {
                 "for preconditions, read the object with kube_info and compare in `when`".into()
             }

@@ -18,6 +18,14 @@ extends_documentation_fragment:
   - muster.cluster.attributes
   - muster.cluster.attributes.diff
 options:
+  cascade:
+    description: What becomes of the objects' dependents, such as a Deployment's pods.
+    type: str
+    default: background
+    choices:
+      background: They are deleted after their owner.
+      foreground: They are deleted first, so O(wait) waits for them too.
+      orphan: They stay.
   grace_period:
     description:
       - The seconds that a pod gets to stop. The default is the pod's own.
