@@ -14,6 +14,7 @@ use super::merge::{self, Leftovers, Place, Versions};
 use super::order::is_built_in;
 use super::ownership::{Ownership, Previous, is_bare};
 use super::refusal::Refusal;
+use super::spelling::respelt;
 use super::{last_applied, removal};
 use crate::base::object::{Id, remove};
 
@@ -111,14 +112,12 @@ impl<'a> Choice<'a> {
     /// The writes to try in a dry run, in order. There is none if nothing would change.
     pub fn writes(&self) -> Vec<Write> {
         let Ownership { live, manager } = self.ownership;
-        // The manifest holds its own record, so this also shows that no field has left it.
-        let is_recorded = last_applied::text(self.wanted, &manager.record_key()).is_some();
-        if is_recorded && self.ownership.is_undisturbed() && covers(live, self.wanted) {
-            return Vec::new();
-        }
         let merged = self.merged();
         let with_status = !self.server.has_status && self.wanted.get("status").is_some();
-        if same(live, &merged, manager, with_status) {
+        let is_stored = |object: &Value| same(live, object, manager, with_status);
+        if is_stored(&merged)
+            || (is_recorded(self.wanted, live, manager) && is_stored(&respelt(&merged, live)))
+        {
             return Vec::new();
         }
         let mut writes = Vec::from_iter(self.server.applies.then_some(Write::Apply));
@@ -205,6 +204,21 @@ impl<'a> Choice<'a> {
     fn is_built_in(&self) -> bool {
         is_built_in(Id::of(self.ownership.live).group_kind().0)
     }
+}
+
+/// Whether `live` is as `manager`'s last apply left it, and that was of `wanted`.
+///
+/// This is the usual case, and much quicker to see than what a [`Choice`] comes to.
+pub fn is_as_applied(wanted: &Value, live: &Value, manager: &Manager) -> bool {
+    is_recorded(wanted, live, manager)
+        && Ownership { live, manager }.is_undisturbed()
+        && (covers(live, wanted) || covers(live, &respelt(wanted, live)))
+}
+
+/// Whether `wanted` is the last manifest, so that the server has taken it and no field has left it.
+fn is_recorded(wanted: &Value, live: &Value, manager: &Manager) -> bool {
+    let key = manager.record_key();
+    last_applied::text(wanted, &key).is_some_and(|own| last_applied::text(live, &key) == Some(own))
 }
 
 /// Whether two versions of an object differ in nothing that `manager` has to write.

@@ -29,11 +29,13 @@ mod patch;
 mod peers;
 mod protected;
 mod prune;
+mod quantity;
 mod redact;
 mod refusal;
 mod removal;
 mod resources;
 mod schema;
+mod spelling;
 mod summary;
 mod unblock;
 

@@ -1,5 +1,7 @@
 //! What a task wants done to one object.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -9,6 +11,7 @@ use super::order::{Tier, tier};
 use super::prune::{PART_OF, Recording};
 use crate::base::failure::Failure;
 use crate::base::object::Id;
+use crate::base::packed::Packed;
 use crate::manifest::{Manifest, Origin};
 
 /// The option `state`.
@@ -109,6 +112,9 @@ pub struct Operation {
     pub(super) has_empty_namespace: bool,
     /// The object that was selected. Another that has since taken its name is not meant.
     pub(super) uid: Option<String>,
+    /// The object as the task has just read it. The first plan takes this in place of a GET.
+    #[serde(skip)]
+    pub(super) listed: Cell<Option<Packed>>,
 }
 
 impl Operation {
@@ -129,6 +135,11 @@ impl Operation {
         Ok(Self { uid, ..Self::named(verb, &Id::of(live))? })
     }
 
+    /// As [`Self::on`], for a job that starts at once and so need not read `live` again.
+    pub fn on_listed(verb: Verb, live: &Value) -> Result<Self, Failure> {
+        Ok(Self { listed: Some(Packed::new(live)).into(), ..Self::on(verb, live)? })
+    }
+
     /// `verb` for whichever object has this name.
     pub fn named(verb: Verb, id: &Id) -> Result<Self, Failure> {
         let mut value = json!({"apiVersion": id.api_version, "kind": id.kind});
@@ -143,6 +154,7 @@ impl Operation {
     pub fn new(verb: Verb, manifest: Manifest) -> Result<Self, Failure> {
         let is_empty = |namespace: &Value| namespace.is_null() || namespace == "";
         let has_empty_namespace = manifest.value["metadata"].get("namespace").is_some_and(is_empty);
-        Ok(Self { verb, desired: Desired::new(manifest, verb)?, has_empty_namespace, uid: None })
+        let desired = Desired::new(manifest, verb)?;
+        Ok(Self { verb, desired, has_empty_namespace, uid: None, listed: Cell::default() })
     }
 }

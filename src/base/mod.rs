@@ -3,6 +3,7 @@
 pub mod failure;
 pub mod misplaced;
 pub mod object;
+pub mod packed;
 pub mod paths;
 pub mod process;
 pub mod redact;

@@ -133,6 +133,11 @@ impl Client {
         Ok(self.exchange(request, most).await?.0)
     }
 
+    /// As [`Self::send`], but it fails as soon as the answer is over `most` bytes.
+    pub async fn send_at_most(&self, request: &Request, most: usize) -> Result<Response, Failure> {
+        Ok(self.exchange(request, most).await?.0)
+    }
+
     /// The object that `request` gives. Any other answer is a failure that names its cause.
     pub async fn fetch(&self, request: &Request) -> Result<Value, Failure> {
         self.object(&self.send(request).await?)

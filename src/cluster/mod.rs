@@ -1,5 +1,6 @@
 //! A cluster as tasks use it: a session with a ready server, its kinds, and its objects.
 
+pub mod batch;
 pub mod discovery;
 pub mod endpoint;
 pub mod etcd;

@@ -12,23 +12,25 @@ use crate::client::{Client, Request};
 use crate::yaml::json;
 
 /// How many objects one page asks for, as in kubectl.
-const PAGE: &str = "500";
+const PAGE: usize = 500;
 
 #[derive(Deserialize)]
 #[serde(bound = "O: DeserializeOwned")]
-struct Page<O> {
+pub(super) struct Page<O> {
     #[serde(default)]
-    metadata: PageMetadata,
+    pub metadata: PageMetadata,
     /// Null in an empty list, but never left out: a proxy's `{}` is no list.
     #[serde(deserialize_with = "Option::deserialize")]
-    items: Option<Vec<O>>,
+    pub items: Option<Vec<O>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
+pub(super) struct PageMetadata {
     resource_version: Option<String>,
-    r#continue: Option<String>,
+    pub r#continue: Option<String>,
+    /// The server does not count them under a selector.
+    pub remaining_item_count: Option<usize>,
 }
 
 /// Some objects of one kind.
@@ -54,8 +56,14 @@ impl Query {
     /// Narrows the query to one name.
     #[must_use]
     pub fn named(mut self, name: &str) -> Self {
-        let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        self.fields.push(format!("metadata.name={escaped}"));
+        self.fields.push(format!("metadata.name={}", escaped(name)));
+        self
+    }
+
+    /// Narrows the query to the objects of any other name.
+    #[must_use]
+    pub fn except(mut self, name: &str) -> Self {
+        self.fields.push(format!("metadata.name!={}", escaped(name)));
         self
     }
 
@@ -65,6 +73,15 @@ impl Query {
         let selectors = [("labelSelector", &self.labels), ("fieldSelector", &self.fields)];
         let given = selectors.into_iter().filter(|(_, terms)| !terms.is_empty());
         given.fold(request, |request, (key, terms)| request.query(key, terms.join(",")))
+    }
+
+    /// The request for the page at `token`, which is empty for the first.
+    pub(super) fn page(&self, limit: Option<usize>, token: &str) -> Request {
+        let mut request = self.request();
+        if let Some(limit) = limit {
+            request = request.query("limit", limit.to_string());
+        }
+        if token.is_empty() { request } else { request.query("continue", token) }
     }
 
     /// The object called `name`, if there is one. The selectors play no part.
@@ -82,12 +99,7 @@ impl Query {
         client: &Client,
         mut keep: impl FnMut(Value) -> Option<T>,
     ) -> Result<(Vec<T>, String), Failure> {
-        let complete = |mut item: Map<String, Value>| {
-            // The server leaves these out of the items of built-in kinds.
-            item.insert("apiVersion".to_owned(), self.resource.api_version.as_str().into());
-            item.insert("kind".to_owned(), self.resource.kind.as_str().into());
-            keep(item.into())
-        };
+        let complete = |item: Map<String, Value>| keep(self.resource.complete(item.into()));
         self.list_as(client, complete).await
     }
 
@@ -99,14 +111,7 @@ impl Query {
     ) -> Result<(Vec<T>, String), Failure> {
         let (mut kept, mut token, mut paged) = (Vec::new(), String::new(), true);
         loop {
-            let mut request = self.request();
-            if paged {
-                request = request.query("limit", PAGE);
-            }
-            if !token.is_empty() {
-                request = request.query("continue", &token);
-            }
-            let response = client.send(&request).await?;
+            let response = client.send(&self.page(paged.then_some(PAGE), &token)).await?;
             // That moment has been compacted away. Paging again might lose the same race.
             if response.code == 410 && paged {
                 (kept, token, paged) = (Vec::new(), String::new(), false);
@@ -122,4 +127,9 @@ impl Query {
             }
         }
     }
+}
+
+/// `value` as a field selector takes it.
+fn escaped(value: &str) -> String {
+    value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")
 }

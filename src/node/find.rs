@@ -56,15 +56,19 @@ impl Which {
         self.selector.name.as_deref()
     }
 
-    /// The Nodes as they are now.
-    pub async fn read(&self, client: &Client) -> Result<Vec<Value>, Failure> {
+    /// What `keep` makes of each Node as it is now.
+    pub async fn read<T>(
+        &self,
+        client: &Client,
+        keep: impl Fn(Value) -> T,
+    ) -> Result<Vec<T>, Failure> {
         let resources = self.selector.resources(client).await?;
-        let nodes = self.selector.read(client, &resources, without_status).await?;
+        let nodes = self.selector.read(client, &resources, &keep).await?;
         let Some(host) = self.host.as_deref().filter(|_| nodes.is_empty()) else {
             return Ok(nodes);
         };
         // The inventory may know the host by an address, or a cloud may have named its Node.
-        let if_it_is = |node: Value| has_address(&node, host).then(|| without_status(node));
+        let if_it_is = |node: Value| has_address(&node, host).then(|| keep(node));
         match of_kind("nodes").read(client, &resources, if_it_is).await {
             Err(failure) if failure.cause == Cause::Forbidden => Ok(nodes),
             found => {
@@ -89,10 +93,4 @@ pub fn check_name(name: &str) -> Result<(), Failure> {
 pub(super) fn of_kind(kind: &str) -> Selector {
     let (kinds, api_version) = (vec![kind.to_owned()], Some("v1".to_owned()));
     Selector { kinds, api_version, ..Selector::default() }
-}
-
-/// A Node's status lists its images, and a selector may match thousands of Nodes.
-fn without_status(mut node: Value) -> Value {
-    node["status"].take();
-    node
 }

@@ -79,7 +79,7 @@ impl Nodes {
         match self {
             Self::Named(names) => Ok(names.clone()),
             Self::OfTheHost(which) => {
-                let found = which.read(client).await?.first().map(|node| Id::of(node).name);
+                let found = which.read(client, |node| Id::of(&node).name).await?.pop();
                 Ok(Vec::from_iter(found.or(which.name().map(String::from))))
             }
         }

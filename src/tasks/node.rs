@@ -98,10 +98,14 @@ impl Work {
     ) -> Result<Self, Failure> {
         let verb = if state == State::Absent { Verb::Delete } else { Verb::Patch };
         let mut work = Self::default();
-        for node in which.read(client).await? {
-            work.operations.push(Operation::on(verb, &node)?);
+        let take = |node: Value| {
             let was_cordoned = node["spec"]["unschedulable"] == true;
-            work.nodes.push(Found { id: Id::of(&node), was_cordoned, is_uncordoned: false.into() });
+            let found = Found { id: Id::of(&node), was_cordoned, is_uncordoned: false.into() };
+            (found, Operation::on_listed(verb, &node))
+        };
+        for (found, operation) in which.read(client, take).await? {
+            work.nodes.push(found);
+            work.operations.push(operation?);
         }
         match which.name().filter(|_| work.nodes.is_empty()) {
             Some(name) if state != State::Absent && !context.check_mode => {

@@ -71,7 +71,9 @@ impl Targets {
         // A patch is for whichever object has the name when it is made.
         let found = match named {
             Some(_) if !verb.deletes() => Vec::new(),
-            _ => selector.read(client, &resources, |live| Operation::on(verb, &live)).await?,
+            _ => {
+                selector.read(client, &resources, |live| Operation::on_listed(verb, &live)).await?
+            }
         };
         match named.filter(|_| found.is_empty()) {
             Some(id) => Ok(vec![Operation::named(verb, &id)?]),

@@ -28,7 +28,8 @@ impl<'a> Bundle<'a> {
         let mut bundle =
             Self { items: Vec::new(), problems: Vec::new(), namespace, index: HashMap::new() };
         for (mut id, operation) in in_order(job.operations) {
-            let Operation { verb, ref desired, has_empty_namespace, ref uid } = *operation;
+            let Operation { verb, ref desired, has_empty_namespace, ref uid, ref listed } =
+                *operation;
             let (resource, served) = match kinds.find(&id, verb).await? {
                 Ok(found) => found,
                 Err(problem) => {
@@ -58,6 +59,7 @@ impl<'a> Bundle<'a> {
                     manager,
                     desired,
                     uid: uid.as_deref(),
+                    listed,
                     patch: job.settings.patch.as_ref().filter(|_| matches!(verb, Verb::Patch)),
                     tier: verb.tier(&id),
                     id,

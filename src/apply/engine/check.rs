@@ -1,5 +1,7 @@
 //! The first phase: a plan for every object, or all that is wrong with them. Nothing here writes.
 
+use std::cell::RefCell;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::item::Item;
@@ -49,7 +51,16 @@ impl<'a> Engine<'a> {
         items: &[&'i Item<'a>],
         pending: &Pending,
     ) -> Result<Refused<'i, 'a>, Failure> {
-        let plan = async |item: &'i Item<'a>| match self.plan(item, pending).await {
+        let unplanned = Vec::from_iter(items.iter().copied().filter(|item| self.lacks_plan(item)));
+        let listed = RefCell::new(self.list(&unplanned, pending).await);
+        let first_plan = async |item: &Item<'a>| {
+            let listed = listed.borrow_mut().remove(&item.key);
+            match listed {
+                Some(listed) => self.plan_listed(item, listed, pending).await,
+                None => self.plan(item, pending).await,
+            }
+        };
+        let plan = async |item: &'i Item<'a>| match first_plan(item).await {
             Ok(plan) => {
                 self.progress.plans.borrow_mut().insert(item.key.clone(), plan);
                 Ok(None)
@@ -57,7 +68,6 @@ impl<'a> Engine<'a> {
             Err(failure) if is_about_the_server(&failure) => Err(failure),
             Err(problem) => Ok(Some((item, problem))),
         };
-        let unplanned = Vec::from_iter(items.iter().copied().filter(|item| self.lacks_plan(item)));
         let numbered = stream::iter(unplanned.into_iter().enumerate())
             .map(async |(place, item)| Ok(plan(item).await?.map(|refused| (place, refused))));
         // Unordered, so that a request that is being sent again does not hold up the others.
@@ -98,7 +108,7 @@ impl<'a> Engine<'a> {
     fn upcoming(&self) -> Vec<Upcoming> {
         let of = |item: &Item<'_>, plan: &Plan| {
             (plan.action() != Action::Unchanged)
-                .then(|| Upcoming::new(&item.id, plan.action(), plan.live.as_ref()))
+                .then(|| Upcoming::new(&item.id, plan.action(), plan.live().as_ref()))
         };
         self.open()
             .filter_map(|item| self.progress.plan(&item.key, |plan| of(item, plan))?)

@@ -48,7 +48,7 @@ impl Engine<'_> {
         let is_shown = self.settings.diff && action != Action::Unchanged;
         let with_status =
             action == Action::Approved || item.patch.is_some_and(|patch| patch.names("/status"));
-        let diff = is_shown.then(|| diff(&item.id, plan.live.as_ref(), after, with_status));
+        let diff = is_shown.then(|| diff(&item.id, plan.live().as_ref(), after, with_status));
         Change { action, removed: plan.removed.clone(), diff }
     }
 
@@ -84,7 +84,7 @@ impl Engine<'_> {
     async fn plan_again(&self, item: &Item<'_>) -> Result<Plan, Failure> {
         let mut plan = self.plan(item, &Pending::default()).await?;
         // Planned with everything in place and still untried, so no dry run is to be had.
-        if let (Step::Later, Some(live)) = (&plan.step, &plan.live) {
+        if let (Step::Later, Some(live)) = (&plan.step, &plan.live()) {
             plan.step = Step::Update(Write::merge(live, &self.merged(item, live)));
         }
         Ok(plan)
@@ -92,7 +92,8 @@ impl Engine<'_> {
 
     /// Takes the planned step. `false` means that the object has to be planned again.
     async fn take_step(&self, item: &Item<'_>, plan: Plan) -> Result<bool, Failure> {
-        let (id, action, live) = (&item.id, plan.action(), plan.live.as_ref());
+        let (id, action, live) = (&item.id, plan.action(), plan.live());
+        let live = live.as_ref();
         if !matches!(plan.step, Step::Keep | Step::Adopt(_) | Step::Later) {
             self.changes.expect(id, || self.expected(item, &plan));
         }

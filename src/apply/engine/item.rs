@@ -1,5 +1,6 @@
 //! One object of a job, and where on the server it lives.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use http::Method;
@@ -12,6 +13,7 @@ use crate::apply::prune::set_of;
 use crate::apply::{Edit, Eviction, Manager, Patch, Verb, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::{Id, Key, remove};
+use crate::base::packed::Packed;
 use crate::client::Request;
 use crate::cluster::discovery::Resource;
 use crate::rbac::Right;
@@ -26,6 +28,8 @@ pub struct Item<'a> {
     pub id: Id,
     /// That of the object that was selected, if it was.
     pub uid: Option<&'a str>,
+    /// The object, if the task has read it and no plan has been made from that yet.
+    pub listed: &'a Cell<Option<Packed>>,
     pub tier: Tier,
     pub resource: Rc<Resource>,
     /// Whether the server has its kind yet.

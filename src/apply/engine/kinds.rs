@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::item::Item;
+use super::plan::Plan;
 use super::{Engine, is_about_the_server};
 use crate::apply::order::{Tier, is_built_in, tier};
 use crate::apply::{Job, Verb};
@@ -123,7 +124,7 @@ impl<'a> Kinds<'a> {
 impl Engine<'_> {
     /// The object that `item` names, if it exists and only its version is yet to be defined.
     pub async fn in_another_version(&self, item: &Item<'_>) -> Result<Option<Value>, Failure> {
-        let before = |own: &Item| self.progress.plan(&own.key, |plan| plan.live.clone())?;
+        let before = |own: &Item| self.progress.plan(&own.key, Plan::live)?;
         let definition = self.bundle.definition_of(item).filter(|_| !item.served).and_then(before);
         let Some(resource) = definition.and_then(|live| defined_by(&live).pop()) else {
             return Ok(None);

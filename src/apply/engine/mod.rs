@@ -13,6 +13,7 @@ mod execute;
 mod item;
 mod jobs;
 mod kinds;
+mod listing;
 mod patch;
 mod pending;
 mod plan;

@@ -31,6 +31,10 @@ pub struct Pending {
 }
 
 impl Pending {
+    pub fn lacks_namespace(&self, id: &Id) -> bool {
+        id.namespace.as_ref().is_some_and(|name| self.namespaces.contains(name))
+    }
+
     pub fn unblocks(&self, id: &Id, refusal: &Refusal) -> bool {
         self.upcoming.iter().any(|change| change.unblocks(id, refusal))
     }

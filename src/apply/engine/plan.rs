@@ -13,6 +13,7 @@ use crate::apply::refusal::Refusal;
 use crate::apply::{Action, Eviction, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, is_terminating};
+use crate::base::packed::Packed;
 use crate::client::Request;
 use crate::wait::{namespace_terminating, service_account_missing};
 
@@ -36,7 +37,7 @@ pub enum Step {
 pub struct Plan {
     pub step: Step,
     /// The object as it was read, unless nothing will be done to it.
-    pub live: Option<Value>,
+    pub live: Option<Packed>,
     /// What it is expected to become, if a diff is wanted and that is not just the manifest.
     pub predicted: Option<Value>,
     /// The paths of the fields that the write takes away.
@@ -46,10 +47,20 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub const KEEP: Self = Self::new(Step::Keep, None);
+    pub const KEEP: Self = Self {
+        step: Step::Keep,
+        live: None,
+        predicted: None,
+        removed: Vec::new(),
+        warnings: Vec::new(),
+    };
 
-    pub const fn new(step: Step, live: Option<Value>) -> Self {
-        Self { step, live, predicted: None, removed: Vec::new(), warnings: Vec::new() }
+    pub fn new(step: Step, live: Option<Value>) -> Self {
+        Self { step, live: live.as_ref().map(Packed::new), ..Self::KEEP }
+    }
+
+    pub fn live(&self) -> Option<Value> {
+        self.live.as_ref().map(Packed::unpack)
     }
 
     pub fn action(&self) -> Action {
@@ -68,16 +79,30 @@ impl Plan {
 
 impl Engine<'_> {
     pub async fn plan(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
-        let mut plan = self.plan_step(item, pending).await?;
+        self.plan_by(item, async || self.get(item).await, pending).await
+    }
+
+    /// The plan for `item`, whose live object `read` gives if that is needed.
+    pub async fn plan_by(
+        &self,
+        item: &Item<'_>,
+        read: impl AsyncFnOnce() -> Result<Option<Value>, Failure>,
+        pending: &Pending,
+    ) -> Result<Plan, Failure> {
+        let mut plan = self.plan_step(item, read, pending).await?;
         if plan.action() == Action::Created {
             plan.warnings.extend(item.dropped_status(None));
         }
         Ok(plan)
     }
 
-    async fn plan_step(&self, item: &Item<'_>, pending: &Pending) -> Result<Plan, Failure> {
-        let homeless =
-            item.id.namespace.as_ref().is_some_and(|name| pending.namespaces.contains(name));
+    async fn plan_step(
+        &self,
+        item: &Item<'_>,
+        read: impl AsyncFnOnce() -> Result<Option<Value>, Failure>,
+        pending: &Pending,
+    ) -> Result<Plan, Failure> {
+        let homeless = pending.lacks_namespace(&item.id);
         match item.verb {
             Verb::Evict(eviction) => return self.plan_eviction(item, eviction, pending).await,
             Verb::Approve => return self.plan_approval(item).await,
@@ -93,7 +118,7 @@ impl Engine<'_> {
                 None => self.preflight_creation(item, pending).await,
             };
         }
-        let live = match self.get(item).await {
+        let live = match read().await {
             Err(failure) if failure.cause == Cause::Forbidden => {
                 return Err(self
                     .check_rights(item, item.verb.rights())

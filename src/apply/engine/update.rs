@@ -7,8 +7,9 @@ use super::pending::Pending;
 use super::plan::{Plan, Step};
 use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE};
-use crate::apply::choice::{Choice, Server};
+use crate::apply::choice::{Choice, Server, is_as_applied};
 use crate::apply::diff::drop_made_up;
+use crate::apply::last_applied;
 use crate::apply::ownership::Ownership;
 use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure};
@@ -74,6 +75,9 @@ impl Engine<'_> {
     }
 
     fn plan_unchanged(&self, item: &Item<'_>, live: Value) -> Plan {
+        if last_applied::text(&live, &item.manager.record_key()).is_some() {
+            return Plan::KEEP;
+        }
         match self.choice(item, &item.body(Some(&live)), &live).adoption() {
             Some(write) => Plan::new(Step::Adopt(write), Some(live)),
             None => Plan::KEEP,
@@ -121,6 +125,9 @@ impl Engine<'_> {
         live: &Value,
     ) -> Result<Option<(Write, Answer)>, Failure> {
         let body = item.body(Some(live));
+        if item.edit().is_none() && is_as_applied(&body, live, &item.manager) {
+            return Ok(None);
+        }
         let choice = self.choice(item, &body, live);
         let writes = match item.edited(live) {
             // Since it was planned, the object has become one that its edit deletes.

@@ -154,6 +154,7 @@ impl Pruning {
             set: &set,
             manager,
             allowed: &self.allowed,
+            operations,
             named: &named,
             is_removal,
         };

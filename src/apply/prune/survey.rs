@@ -14,8 +14,10 @@ use crate::apply::engine::{is_about_the_server, storage_owners};
 use crate::apply::order::is_built_in;
 use crate::apply::protected::Protected;
 use crate::base::failure::{Cause, Evidence, Failure};
-use crate::base::object::{Fields, Id, group_of, is_terminating};
+use crate::base::object::{Fields, Id, Key, is_terminating};
+use crate::base::packed::Packed;
 use crate::client::{CONCURRENCY, Client, Request};
+use crate::cluster::batch::Head;
 use crate::cluster::discovery::{self, Catalog, Query, Resource};
 
 /// By the uid of an owner, an object that would be deleted with it.
@@ -36,7 +38,9 @@ pub struct Survey<'a> {
     pub set: &'a Set,
     pub manager: &'a Manager,
     pub allowed: &'a [Protected],
-    /// The objects that the task names. Each has a namespace, which its kind may not use.
+    /// The task's own. Each is given its object if that is listed, so that it is not read again.
+    pub operations: &'a [Operation],
+    /// The objects that they name. Each has a namespace, which its kind may not use.
     pub named: &'a [Id],
     /// Whether the named objects are to go too.
     pub is_removal: bool,
@@ -62,7 +66,7 @@ impl Survey<'_> {
         let (strays, needed) = self.strays(scope, &mut findings).await?;
         // Each look for claims covers a namespace, or for `None` the cluster.
         let mut owners = HashMap::new();
-        for live in strays {
+        for live in strays.iter().map(Packed::unpack) {
             let id = Id::of(&live);
             if !was_enrolled(&live, self.manager) {
                 let why = "it has the set's label, but not from Muster. Delete it or the label";
@@ -87,7 +91,7 @@ impl Survey<'_> {
         &self,
         scope: &Scope,
         findings: &mut Findings,
-    ) -> Result<(Vec<Value>, Owners), Failure> {
+    ) -> Result<(Vec<Packed>, Owners), Failure> {
         let (catalog, mut queries) = (Catalog::new(self.client, None), Vec::new());
         let mut unreadable = |kind: &String, failure: Failure| {
             if is_about_the_server(&failure) || failure.cause == Cause::Forbidden {
@@ -112,24 +116,32 @@ impl Survey<'_> {
         }
         let mut by_name = HashMap::<&str, Vec<&Id>>::new();
         self.named.iter().for_each(|id| by_name.entry(&id.name).or_default().push(id));
-        let namesakes = |live: &Value| {
-            let id = Id::of(live);
+        let namesakes = |id: &Id| {
             let mut all = by_name.get(id.name.as_str()).cloned().unwrap_or_default();
             all.retain(|it| it.kind == id.kind);
             all.retain(|it| id.namespace.is_none() || it.namespace == id.namespace);
             all
         };
+        let operations: HashMap<Key, _> =
+            self.named.iter().map(Id::key).zip(self.operations).collect();
         let needed = RefCell::new(Owners::new());
-        let unnamed = |live: Value| {
-            let group = group_of(live.text("/apiVersion"));
-            let is_named = namesakes(&live).iter().any(|it| it.group_kind().0 == group);
-            for owner in live.list("/metadata/ownerReferences").iter().filter(|_| is_named) {
-                needed.borrow_mut().insert(owner.text("/uid").to_owned(), Id::of(&live));
+        let unnamed = |resource: &Resource, listed: Packed| {
+            let Head { id, owners } = Head::of(&listed, resource)?;
+            let Some(named) =
+                namesakes(&id).into_iter().find(|it| it.group_kind().0 == resource.group())
+            else {
+                return Some(Packed::new(&resource.complete(listed.unpack())));
+            };
+            needed.borrow_mut().extend(owners.into_iter().map(|uid| (uid, id.clone())));
+            if named.api_version == id.api_version {
+                operations[&named.key()].listed.set(Some(listed));
             }
-            (!is_named).then_some(live)
+            None
         };
         let mut lists = stream::iter(&queries)
-            .map(async |(kind, query)| (kind, query.list(self.client, unnamed).await))
+            .map(async |(kind, query)| {
+                (kind, query.list_as(self.client, |it| unnamed(&query.resource, it)).await)
+            })
             .buffered(CONCURRENCY);
         let mut found = Vec::new();
         while let Some((kind, listed)) = lists.next().await {
@@ -139,10 +151,11 @@ impl Survey<'_> {
             }
         }
         let (mut strays, mut seen) = (Vec::new(), HashSet::new());
-        for live in found {
+        for packed in found {
+            let live = packed.unpack();
             let is_new = seen.insert(live["metadata"]["uid"].clone());
-            if is_new && !self.is_one_of(&namesakes(&live), &live).await? {
-                strays.push(live);
+            if is_new && !self.is_one_of(&namesakes(&Id::of(&live)), &live).await? {
+                strays.push(packed);
             }
         }
         Ok((strays, needed.take()))

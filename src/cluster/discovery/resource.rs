@@ -35,6 +35,15 @@ impl Resource {
         (self.group(), &self.kind) == (other.group(), &other.kind)
     }
 
+    /// An item of a list as a whole object. Those of built-in kinds do not say their kind.
+    pub fn complete(&self, mut item: Value) -> Value {
+        if let Some(fields) = item.as_object_mut() {
+            fields.insert("apiVersion".to_owned(), self.api_version.as_str().into());
+            fields.insert("kind".to_owned(), self.kind.as_str().into());
+        }
+        item
+    }
+
     /// A request for one object, or without `name` for the collection.
     pub fn request(&self, method: Method, namespace: Option<&str>, name: Option<&str>) -> Request {
         let mut path = root(&self.api_version);
