@@ -1,60 +1,156 @@
 """Many objects in one task: against kubectl, and against a tenth as many."""
 
+import json
 import statistics
-import subprocess
 import sys
-import time
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
-from benches.rig import Rig, Row
-from lab import CHECKOUT
+from benches.plane import own_plane, time_kubectl, time_task
+from benches.rig import Json, Rig, Row
+from lab.process import wait_until
 
-PEAK_MEMORY = """
-import re, sys
-from lab import core
-result = core.call("kube_apply", kubeconfig=sys.argv[1], src=sys.argv[2], namespace=sys.argv[3])
-assert not result.get("failed"), result["msg"]
-# getrusage would report the parent's peak, which a child inherits.
-print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
+KUBECTL = "`kubectl apply --server-side`"
+DEPLOYMENT = """\
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {name}
+spec:
+  selector:
+    matchLabels:
+      app: {name}
+  template:
+    metadata:
+      labels:
+        app: {name}
+    spec:
+      containers:
+        - name: web
+          image: example.invalid/web:1
+          ports:
+            - name: http
+              containerPort: 8080
+          env:
+            - name: MODE
+              value: production
+          resources:
+            requests:
+              cpu: 0.5
+              memory: 1024Mi
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+"""
+# An interpreter for Ansible, which notes the peak memory of each module that it runs.
+WATCHED_PYTHON = """\
+#!{own} -IS
+import os, sys
+child = os.posix_spawn({python!r}, [{python!r}, *sys.argv[1:]], os.environ)
+_, status, usage = os.wait4(child, 0)
+with open(os.environ["BENCH_PEAKS"], "a") as peaks:
+    print(usage.ru_maxrss / 1024, file=peaks)
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
 def one_task(rig: Rig) -> Iterator[Row]:
     src = rig.manifest(100)
-    taken: dict[tuple[str, str], list[float]] = {}
+    taken: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(rig.rounds):
-        task = rig.apply(src=src, namespace=rig.namespace())
-        tasks = [{"name": "warm", **rig.apply(src=rig.manifest(1), namespace="default")}]
-        tasks += [{"name": name, **task} for name in ("new", "unchanged")]
-        ours = rig.play(tasks, {"master": rig.local})
-        namespace = rig.namespace()
+        ours, theirs = rig.namespace(), rig.namespace()
         for name in ("new", "unchanged"):
-            started = time.monotonic()
-            rig.cluster.kubectl("apply", "--server-side", "-n", namespace, "-f", src)
-            taken.setdefault((name, "kubectl"), []).append(time.monotonic() - started)
-            taken.setdefault((name, "ours"), []).extend(ours[name])
+            taken[name, "ours"].append(time_task(rig, rig.apply(src=src, namespace=ours)))
+            taken[name, "kubectl"].append(_kubectl_apply(rig, src, theirs))
     for name, target in (("unchanged", 1.0), ("new", 1.25)):
-        own, theirs = (statistics.median(taken[name, who]) for who in ("ours", "kubectl"))
-        yield Row(
-            f"100 objects in one task, {name}", own, "`kubectl apply --server-side`", theirs, target
-        )
+        own, peer = (statistics.median(taken[name, who]) for who in ("ours", "kubectl"))
+        yield Row(f"100 objects in one task, {name}", own, KUBECTL, peer, target)
 
 
-def scale(rig: Rig) -> Iterator[Row]:
-    """Last, because it leaves the server heavier. The small task runs before and after."""
-    tasks = []
-    for count in (1_000, 1_000, 10_000, 1_000, 1_000):
-        task = rig.apply(src=rig.manifest(count), namespace=rig.namespace(), timeout=900)
-        tasks += [{"name": f"{name} {count}", **task} for name in ("new", "unchanged")]
-    taken = rig.play(tasks, {"master": rig.local})
-    for name in ("new", "unchanged"):
-        many, few = (statistics.median(taken[f"{name} {count}"]) for count in (10_000, 1_000))
-        yield Row(f"10,000 objects, {name}", many, "1,000 objects", few, 11)
+def thousand(shared: Rig) -> Iterator[Row]:
+    """The controllers run only in between, so that neither side pays for their work."""
+    with own_plane(shared) as (rig, plane):
+        src = rig.manifest(750)
+        with open(src, "a", encoding="utf-8") as manifest:
+            manifest.writelines(DEPLOYMENT.format(name=f"d{index}") for index in range(250))
+        taken: dict[str, list[float]] = defaultdict(list)
 
-    def peak(count: int) -> float:
-        argv = [sys.executable, "-c", PEAK_MEMORY, rig.kubeconfig, rig.manifest(count)]
-        return float(subprocess.check_output([*argv, rig.namespace()], cwd=CHECKOUT))
+        def both(state: str, ours: str, theirs: str) -> None:
+            taken[f"{state} ours"].append(time_task(rig, rig.apply(src=src, namespace=ours)))
+            taken[f"{state} kubectl"].append(_kubectl_apply(rig, src, theirs))
 
-    few, many = peak(1_000), peak(10_000)
-    yield Row("10,000 new objects, peak memory", many, "1,000 objects", few, 11, "MB")
-    yield Row("10,000 new objects, peak memory", many, "the limit", 300, 1, "MB")
+        ours, theirs, pruned = rig.namespace(), rig.namespace(), rig.namespace()
+        both("new", ours, theirs)
+        pruning = rig.apply(src=src, namespace=pruned, prune="bench")
+        time_task(rig, pruning)
+        plane.controller_manager.start()
+        wait_until(lambda: _are_counted(rig), "the Deployments' pods", timeout=300)
+        plane.controller_manager.kill()
+        for _ in range(3):
+            both("unchanged", ours, theirs)
+        rivals = {"prune": pruning, "plain": rig.apply(src=src, namespace=ours)}
+        raced = rig.race(rivals, {"master": rig.local}, rig.rounds)
+        before = len(rig.cluster.requests())
+        rig.play([rivals["plain"]], {"master": rig.local})
+        requests = len(rig.cluster.requests()) - before
+        for _ in range(2):
+            both("new", rig.namespace(), rig.namespace())
+
+    work = "1,000 objects, a quarter of them Deployments"
+    for state, target in (("unchanged", 0.1), ("new", 0.62)):
+        own, peer = (statistics.median(taken[f"{state} {who}"]) for who in ("ours", "kubectl"))
+        yield Row(f"{work}, {state}", own, KUBECTL, peer, target)
+    yield Row(f"{work}, unchanged", requests, "the limit", 50, 1, "requests")
+    yield Row("Nothing to prune among them", raced["prune"], "no `prune`", raced["plain"], 1.5)
+
+
+def _kubectl_apply(rig: Rig, src: str, namespace: str) -> float:
+    return time_kubectl(rig, "apply", "--server-side", "-n", namespace, "-f", src)
+
+
+def _are_counted(rig: Rig) -> bool:
+    listed = json.loads(rig.cluster.kubectl("get", "--raw=/apis/apps/v1/deployments").stdout)
+    return all(deployment["status"].get("replicas") for deployment in listed["items"])
+
+
+def scale(shared: Rig) -> Iterator[Row]:
+    """The small tasks run before and after the big ones, which leave the server heavier."""
+    with own_plane(shared) as (rig, _):
+        python = rig.directory / "python"
+        real = rig.local["ansible_python_interpreter"]
+        python.write_text(WATCHED_PYTHON.format(own=sys.executable, python=real))
+        python.chmod(0o755)
+        tasks = [task for count in (1_000, 10_000, 1_000) for task in _life(rig, count)]
+        watched = {**rig.local, "ansible_python_interpreter": str(python)}
+        warm = {**tasks[0], "name": "warm", **rig.apply(src=rig.manifest(1), namespace="default")}
+        taken = rig.play([warm, *tasks], {"master": watched})
+    for step in ("new", "unchanged", "patched", "pruned", "deleted"):
+        many, few = (statistics.median(taken[f"{step} {count}"]) for count in (10_000, 1_000))
+        peak = max(map(float, _peaks(rig, f"{step} 10000").read_text().split()))
+        yield Row(f"10,000 objects, {step}", many, "1,000 objects", few, 11)
+        yield Row(f"10,000 objects, {step}: peak memory", peak, "the limit", 300, 1, "MB")
+
+
+def _life(rig: Rig, count: int) -> Iterator[Json]:
+    """The tasks that take `count` objects through each kind of write."""
+    where = {"namespace": rig.namespace(), "timeout": 900}
+    every = {"kubeconfig": rig.kubeconfig, "kind": "ConfigMap", "all": True, **where}
+    apply = rig.apply(src=rig.manifest(count), prune="bench", **where)
+    steps = {
+        "new": apply,
+        "unchanged": apply,
+        "patched": {"muster.cluster.kube_patch": {**every, "labels": {"tier": "web"}}},
+        "pruned": rig.apply(src=rig.manifest(1), prune="bench", **where),
+        "restored": apply,
+        "deleted": {"muster.cluster.kube_delete": every},
+    }
+    for step, task in steps.items():
+        name = f"{step} {count}"
+        yield {"name": name, "environment": {"BENCH_PEAKS": str(_peaks(rig, name))}, **task}
+
+
+def _peaks(rig: Rig, task: str) -> Path:
+    return rig.directory / f"peaks of {task}"
