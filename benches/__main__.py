@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benches import applying, bulk, distance, kubespray, waiting
+from benches import applying, bulk, distance, kubespray, nodes, waiting
 from benches.rig import Rig
 from lab.control_plane import ControlPlane
 from lab.host import Host
@@ -18,6 +18,9 @@ BENCHMARKS = {
         kubespray.loop_of_kube,
         kubespray.roles,
         bulk.one_task,
+        bulk.thousand,
+        nodes.drain,
+        nodes.labelling,
         waiting.readiness,
         applying.many_hosts,
         bulk.scale,

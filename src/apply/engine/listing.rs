@@ -3,10 +3,10 @@
 //! A listed object is older than one that was just read. That does no harm to a write, which is
 //! guarded either way, and a refusal counts only once the object is seen to be still the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::item::Item;
 use super::pending::Pending;
@@ -14,9 +14,11 @@ use super::plan::Plan;
 use super::{Engine, is_about_the_server};
 use crate::apply::Verb;
 use crate::base::failure::Failure;
+use crate::base::object::Id;
 use crate::base::packed::Packed;
 use crate::client::CONCURRENCY;
 use crate::cluster::batch::{self, Listed};
+use crate::cluster::discovery::Resource;
 
 impl Engine<'_> {
     /// Those of `items` that came with their operation, or that are among many of their kind.
@@ -34,6 +36,24 @@ impl Engine<'_> {
             .map(async |(resource, wanted)| batch::read(self.client, resource, &wanted).await);
         listed.extend(lists.buffer_unordered(CONCURRENCY).concat().await);
         listed
+    }
+
+    /// Those of the namespaces `names` that a list shows to be open for new objects.
+    pub async fn listed_as_active(&self, names: &BTreeSet<&str>) -> HashSet<String> {
+        let resource = Resource {
+            api_version: "v1".to_owned(),
+            kind: "Namespace".to_owned(),
+            plural: "namespaces".to_owned(),
+            namespaced: false,
+            has_status: true,
+            aliases: Vec::new(),
+        };
+        let id = |name| Id::of(&resource.complete(json!({"metadata": {"name": name}})));
+        let ids = Vec::from_iter(names.iter().map(id));
+        let listed = batch::read(self.client, &resource, &Vec::from_iter(&ids)).await;
+        let found = listed.into_values().flatten().map(|live| live.unpack());
+        let active = found.filter(|live| live["status"]["phase"] == "Active");
+        active.map(|live| Id::of(&live).name).collect()
     }
 
     /// The plan for `item`, which a list has shown as `listed`.

@@ -66,7 +66,8 @@ impl Engine<'_> {
         for namespace in own {
             others.remove(namespace.id.name.as_str());
         }
-        let mut faults = stream::iter(others)
+        let active = self.listed_as_active(&others).await;
+        let mut faults = stream::iter(others.into_iter().filter(|name| !active.contains(*name)))
             .map(async |name| (name, self.namespace_fault(name).await))
             .buffered(CONCURRENCY);
         while let Some((name, fault)) = faults.next().await {

@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::member::{is_derived, is_only_partly_applied, was_enrolled};
 use super::set::{PART_OF, Scope, Set, is_parent};
-use crate::apply::Manager;
 use crate::apply::engine::{is_about_the_server, storage_owners};
 use crate::apply::order::is_built_in;
 use crate::apply::protected::Protected;
+use crate::apply::{Manager, Operation};
 use crate::base::failure::{Cause, Evidence, Failure};
-use crate::base::object::{Fields, Id, Key, is_terminating};
+use crate::base::object::{Fields, Id, Key, is_terminating, remove};
 use crate::base::packed::Packed;
 use crate::client::{CONCURRENCY, Client, Request};
 use crate::cluster::batch::Head;
@@ -66,7 +66,7 @@ impl Survey<'_> {
         let (strays, needed) = self.strays(scope, &mut findings).await?;
         // Each look for claims covers a namespace, or for `None` the cluster.
         let mut owners = HashMap::new();
-        for live in strays.iter().map(Packed::unpack) {
+        for mut live in strays.into_iter().map(|it| it.unpack()) {
             let id = Id::of(&live);
             if !was_enrolled(&live, self.manager) {
                 let why = "it has the set's label, but not from Muster. Delete it or the label";
@@ -79,7 +79,11 @@ impl Survey<'_> {
                     findings.left.cover(&id, self.set);
                     findings.warnings.push(not_pruned(&id, &why));
                 }
-                None => findings.going.push(live),
+                None => {
+                    // Most of an object's size, and there may be thousands.
+                    remove(&mut live, "/metadata/managedFields");
+                    findings.going.push(live);
+                }
             }
         }
         Ok(findings)
