@@ -155,6 +155,10 @@ def test_objects_in_many_namespaces_are_read_by_one_list(apply, unique, tmp_path
         reads = [path for _, method, path in gateway.requests() if method == "GET"]
     assert actions == ["created"] + ["unchanged"] * (MANY - 1)
     assert [path for path in reads if "/foos" in path] == [f"/apis/{group}/v1/foos?limit=50"]
+    apply.kubectl("delete", "namespace", homes[0], "--wait=false")
+    refused = apply.attempt(*objects, namespace=None, timeout=1)
+    assert refused["failed"]
+    assert homes[0] in refused["msg"]
 
 
 def test_what_a_selector_or_a_set_has_listed_is_not_read_again(apply):
