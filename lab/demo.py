@@ -1,6 +1,7 @@
 """`make demo`: the main job, on real servers and throwaway hosts."""
 
 import json
+import shutil
 import signal
 import sys
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from lab.control_plane import ControlPlane
 from lab.controller import Ansible
-from lab.site import MASTERS, Site
+from lab.site import EXAMPLES, MASTERS, Site
 
 READABLE = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "0"}
 
@@ -46,6 +47,20 @@ def run_again(site: Site, ansible: Ansible) -> None:
     say("Nothing changed, and nothing was written.")
 
 
+def slim_an_add_on(site: Site, ansible: Ansible, copy: Path) -> None:
+    """Install an add-on from a copy of the examples, edit its manifests, and apply it again."""
+    playbook = shutil.copytree(EXAMPLES, copy) / "addon.yml"
+    say("Running examples/addon.yml.")
+    site.run(ansible, playbook, env=READABLE, echo=True)
+    say("The same again, with one setting changed and the Service's file removed.")
+    settings = copy / "files/dashboard/settings.yaml"
+    settings.write_text(settings.read_text().replace("light", "dark"))
+    (copy / "files/dashboard/node-port.yaml").unlink()
+    site.run(ansible, playbook, env=READABLE, echo=True)
+    if site.plane.get("service", "dashboard", "platform"):
+        sys.exit("The Service should have been pruned.")
+
+
 def break_and_diagnose(site: Site, ansible: Ansible, directory: Path) -> None:
     """Break two masters in different ways, and ask kube_doctor what is wrong."""
     say(
@@ -71,6 +86,7 @@ def main() -> None:
         ansible = Ansible(Path(scratch, "ansible"))
         bring_up(site, ansible)
         run_again(site, ansible)
+        slim_an_add_on(site, ansible, Path(scratch, "examples"))
         break_and_diagnose(site, ansible, Path(scratch, "earlier"))
     say("The servers and hosts are gone.")
 

@@ -28,8 +28,8 @@ class Site:
         for index, host in enumerate(self.hosts.values()):
             host.write("/etc/kubernetes/admin.conf", json.dumps(self.plane.config(index)))
 
-    def run(self, ansible: Ansible, example: str, *flags: str, **options: Any) -> Run:
-        """Run a playbook from examples/ on the examples' inventory."""
+    def run(self, ansible: Ansible, example: str | Path, *flags: str, **options: Any) -> Run:
+        """Run a playbook from examples/, or at an absolute path, on the examples' inventory."""
         addresses = f"--inventory={ansible.inventory(self.hosts)}"
         inventory = EXAMPLES / "cluster.muster.yml"
         return ansible.playbook(EXAMPLES / example, inventory, addresses, *flags, **options)

@@ -49,6 +49,7 @@ def test_the_demo_does_the_job_and_leaves_the_machine_as_it_was(tmp_path):
         "service_accounts",
         "ServiceAccount deployer: created",
         "Nothing changed",
+        "1 deleted (Service platform/dashboard)",
         "hostname_invalid",
         "tls_stale_ca",
     ):
