@@ -102,7 +102,7 @@ async fn installed(selector: &Selector, client: &Client) -> Result<Vec<Resource>
 /// On a ready server, a question about an unknown kind is answered and not waited out.
 fn not_waited_out(selector: &Selector, mut failure: Failure) -> Failure {
     if failure.evidence == Evidence::UnknownKind {
-        failure.fix += " To ask whether it is, set allow_missing_kind: true and read api_found.";
+        failure.fix += " To get no objects in place of this failure, set allow_missing_kind: true.";
         if selector.api_version.as_deref() == Some("v1") {
             failure.fix.insert_str(0, "v1 is the core group alone: leave api_version out. ");
         }

@@ -104,7 +104,8 @@ class LookupModule(LookupBase):
             answers = [self._ask(validate(SPEC, options)) for options in questions]
             return [found for answer in answers for found in answer["resources"]]
         except Failure as failure:
-            raise AnsibleLookupError(str(failure)) from None
+            told = "{msg} ({cause})\nFix: {fix}".format_map(failure.result)
+            raise AnsibleLookupError(told) from None
 
     def _ask(self, options: dict[str, Any]) -> Result:
         request = {"args": options}
