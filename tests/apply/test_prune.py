@@ -287,10 +287,9 @@ def test_a_name_that_is_taken_and_a_missing_right_are_found_before_any_write(app
     for objects, name in [([KEPT], "taken"), ([KEPT, kinds.secret("own")], "own")]:
         assert apply.attempt(*objects, prune=name)["cause"] == "invalid_arguments"
     powerless = apply.attempt(KEPT, prune="set", kubeconfig=apply.cluster.kubeconfig(user=unique))
-    assert ("secrets" in powerless["msg"], powerless["missing"][0]["resource"]) == (
-        True,
-        "configmaps",
-    )
+    missing = {(right["verb"], right["resource"]) for right in powerless["missing"]}
+    writes = {(verb, it) for verb in ("get", "create", "patch") for it in ("secrets", "configmaps")}
+    assert missing == {*writes, ("list", "configmaps")}
     rights = kinds.role("r", kinds.rule("get list create patch", "configmaps"))
     apply(rights, kinds.binding("b", "r", user=unique))
     task = {"kubeconfig": apply.cluster.kubeconfig(user=unique), "prune": "configmap/set"}

@@ -14,11 +14,11 @@ pub async fn spare(client: &Client, set: &Set, going: &mut Vec<Value>) -> Result
     let is_about_access =
         |id: &Id| matches!(id.group_kind(), ("", "ServiceAccount") | (RBAC_GROUP, _));
     let deletions = going.iter().map(Id::of).filter(is_about_access);
-    let mut needed = Vec::from_iter(deletions.map(|id| right("delete", &id)));
+    let mut needed = Vec::from_iter(deletions.map(|id| right_to_delete(&id)));
     if needed.is_empty() {
         return Ok(Vec::new());
     }
-    needed.push(Right { name: Some(set.parent.name.clone()), ..right("patch", &set.parent) });
+    needed.push(set.right("patch"));
     needed.sort();
     needed.dedup();
     let (reviewer, mut reasons) = (Reviewer::new(client), Vec::new());
@@ -34,14 +34,14 @@ pub async fn spare(client: &Client, set: &Set, going: &mut Vec<Value>) -> Result
     Ok(going.extract_if(.., is_needed).map(|live| Id::of(&live)).collect())
 }
 
-/// The right to do `verb` to objects like `id`, whose plural is regular.
-fn right(verb: &str, id: &Id) -> Right {
+/// The right to delete objects like `id`, whose plural is regular.
+fn right_to_delete(id: &Id) -> Right {
     Right {
         namespace: id.namespace.clone(),
         group: id.group_kind().0.to_owned(),
         resource: format!("{}s", id.kind.to_lowercase()),
         name: None,
-        verb: verb.to_owned(),
+        verb: "delete".to_owned(),
     }
 }
 

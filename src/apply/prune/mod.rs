@@ -5,11 +5,13 @@
 
 mod lockout;
 mod member;
+mod rights;
 mod set;
 mod survey;
 
 use std::cell::Cell;
 
+use futures_util::TryFutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -158,15 +160,17 @@ impl Pruning {
             named: &named,
             is_removal,
         };
-        let parent = survey.parent().await?;
+        let parent = survey
+            .parent()
+            .or_else(async |it| Err(rights::explain(client, &set, &wanted, it).await))
+            .await?;
         let recorded = parent.as_ref().map(|live| set.recorded(live)).transpose()?;
         let widest = wanted.union(&recorded.clone().unwrap_or_default());
-        let mut findings = survey.run(&widest).await?;
-        if let Some(gap) = self.gap(&widest).filter(|_| !findings.going.is_empty()) {
-            let (left, warnings) =
-                (widest.clone(), vec![format!("Nothing is pruned, because {gap}.")]);
-            findings = Findings { going: Vec::new(), left, warnings };
-        }
+        let mut findings = survey
+            .run(&widest)
+            .or_else(async |it| Err(rights::explain(client, &set, &widest, it).await))
+            .await?;
+        self.hold_back_if_partial(&widest, &mut findings);
         let removed = named.iter().cloned().chain(findings.going.iter().map(Id::of));
         let loses_its_home =
             is_removal && removed.into_iter().any(|it| is_home_of(&it, &set.parent));
@@ -206,17 +210,19 @@ impl Pruning {
         Ok(PrunePlan { set, has_parent, opening, deletions, closing, warnings })
     }
 
-    /// Why the input may lack objects that are to stay in a set of this `scope`, if it may.
-    fn gap(&self, scope: &Scope) -> Option<&'static str> {
-        match self.coverage {
-            _ if self.is_removal => None,
-            Coverage { has_dead_link: true, .. } => Some("a part of the input could not be read"),
-            Coverage { skips_subdirectory: true, .. } if scope.is_recursive => Some(
+    /// Prunes nothing of `scope` if the input may lack objects that are to stay.
+    fn hold_back_if_partial(&self, scope: &Scope, findings: &mut Findings) {
+        let why = match self.coverage {
+            _ if self.is_removal || findings.going.is_empty() => return,
+            Coverage { has_dead_link: true, .. } => "a part of the input could not be read",
+            Coverage { skips_subdirectory: true, .. } if scope.is_recursive => {
                 "the set was applied with `recursive`, and this task passes over subdirectories. \
-                 Set recursive: true, or to prune their objects move them away",
-            ),
-            _ => None,
-        }
+                 Set recursive: true, or to prune their objects move them away"
+            }
+            _ => return,
+        };
+        let warnings = vec![format!("Nothing is pruned, because {why}.")];
+        *findings = Findings { going: Vec::new(), left: scope.clone(), warnings };
     }
 
     /// Leaves in the record each object that may outlast its deletion, which the task does not see.

@@ -11,6 +11,7 @@ use crate::apply::Edit;
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Id;
 use crate::host::names::{self, Invalid};
+use crate::rbac::Right;
 
 /// These are stored in users' clusters, so they never change.
 pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
@@ -73,6 +74,13 @@ impl Set {
     /// The resource that the parent is of.
     pub fn plural(&self) -> String {
         format!("{}s", self.parent.kind.to_lowercase())
+    }
+
+    /// The right to do `verb` to the parent.
+    pub fn right(&self, verb: &str) -> Right {
+        let Id { namespace, name, .. } = self.parent.clone();
+        let (resource, verb) = (self.plural(), verb.to_owned());
+        Right { namespace, group: String::new(), resource, name: Some(name), verb }
     }
 
     /// The parent that records `scope`.

@@ -277,7 +277,7 @@ pub fn is_home_of(namespace: &Id, id: &Id) -> bool {
 }
 
 /// The resource of a kind such as `Deployment.apps`, unless the server no longer has it.
-async fn resource(catalog: &Catalog<'_>, recorded: &str) -> Result<Option<Resource>, Failure> {
+pub async fn resource(catalog: &Catalog<'_>, recorded: &str) -> Result<Option<Resource>, Failure> {
     let (kind, group) = recorded.split_once('.').unwrap_or((recorded, ""));
     let find = async |word: &str| match catalog.kind(word).await {
         Err(failure) if failure.evidence == Evidence::UnknownKind => Ok(None),
