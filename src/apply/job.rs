@@ -93,20 +93,24 @@ pub struct Job<'a> {
 }
 
 /// What a job of `operations` reads before it looks at any object.
-pub fn first_reads(operations: &[Operation], settings: &Settings) -> FirstReads {
+pub fn first_reads(
+    operations: &[Operation],
+    settings: &Settings,
+    progress: &Progress,
+) -> Option<FirstReads> {
     let given = settings.namespace.as_ref().filter(|name| !name.is_empty());
     let (mut reads, mut own) = (FirstReads::default(), Vec::new());
     for operation in operations {
         let id = Id::of(&operation.desired.value);
         if id.group_kind() == ("", "Namespace") {
             own.push(Some(id.name));
-        } else if !operation.verb.deletes() {
+        } else if !operation.verb.deletes() && !progress.is_writing() {
             reads.namespaces.insert(id.namespace.or(given.cloned()));
         }
         reads.api_versions.insert(id.api_version);
     }
     own.iter().for_each(|name| _ = reads.namespaces.remove(name));
-    reads
+    (!operations.is_empty()).then_some(reads)
 }
 
 impl Job<'_> {

@@ -98,9 +98,7 @@ impl Writing {
         settings: Settings,
         context: &Context,
     ) -> Result<Value, Stop> {
-        if !self.operations.is_empty() {
-            session.first_reads = Some(first_reads(&self.operations, &settings));
-        }
+        session.first_reads = first_reads(&self.operations, &settings, &self.progress);
         let mut outcome =
             self.advance(session, deadline, &context.settings(settings), context).await;
         if let Err(Stop::Failed(failure)) = &mut outcome
