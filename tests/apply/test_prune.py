@@ -154,6 +154,17 @@ def test_a_set_does_not_lock_its_own_user_out(apply, unique):
     assert f"no set set in namespace {apply.namespace}" in apply.attempt(**task)["msg"]
 
 
+def test_a_set_keeps_the_account_that_applies_it(apply):
+    account = {"kind": "ServiceAccount", "name": "a", "namespace": apply.namespace}
+    binding = kinds.binding("own", "own") | {"subjects": [account]}
+    apply(kinds.role("own", kinds.rule("*", "*", "*")), binding)
+    apply(KEPT, kinds.account("a"), kinds.account("b"), prune="set")
+    token = apply.kubectl("create", "token", "a").stdout.strip()
+    config = apply.cluster.config()
+    config["users"][0]["user"] = {"token": token}
+    assert done(apply.attempt(KEPT, prune="set", kubeconfig=config)) == [("deleted", "b")]
+
+
 def test_an_object_that_a_finalizer_holds_stays_in_the_set(apply):
     held = kinds.secret()
     held["metadata"]["finalizers"] = ["example.org/hold"]
