@@ -36,6 +36,7 @@ pub async fn examine(config: &Config, request: &Request, target: Option<&Target>
     );
     let seen = match names[..] {
         [] => format!("no search domain in {} has a wildcard", config.source),
+        [name] => format!("{name} resolves as it should, by {}", config.source),
         _ => format!("{} resolve as they should, by {}", names.join(", "), config.source),
     };
     (Section::new(Area::Dns, seen).with(Severity::Error, faults.into_iter().flatten()))

@@ -62,7 +62,10 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
     report.insert("approved".into(), approved.collect());
     report.insert("refused".into(), json!(verdicts.refused()));
     context.tell_peers(changes.is_in_doubt(), changes, &JobHistory::default());
-    let outcome = context.suspend(outcome, &work).map(|()| json!({}));
+    let outcome = context.suspend(outcome, &work).map(|()| {
+        let (approved, refused) = (changes.ids(Action::Approved).len(), verdicts.refused().len());
+        json!({"msg": format!("{approved} approved, {refused} refused")})
+    });
     context.connected(session.target(), extend(outcome, report))
 }
 

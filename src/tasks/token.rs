@@ -61,7 +61,9 @@ pub async fn run(args: Value, context: &Context) -> Result<Value, Stop> {
                 let account = Account { namespace, name: &name, ttl };
                 let Issued { token, expires, .. } =
                     issue(&account, client, context, &work.changes).await?;
-                Ok(json!({"token": token.as_ref().map(Secret::expose), "expires": expires}))
+                let (token, msg) =
+                    (token.as_ref().map(Secret::expose), format!("a token of {account}"));
+                Ok(json!({"token": token, "expires": expires, "msg": msg}))
             };
             session.retry(attempt).await
         }
@@ -200,6 +202,7 @@ impl Work {
         join.warning().into_iter().for_each(|warning| self.changes.warn(warning));
         let whole = whole.map(Secret::expose);
         json!({
+            "msg": self.changes.summary(),
             "token": whole,
             "expires": token.expires.map(timestamp),
             "ca_cert_hash": join.pins.first(),

@@ -84,7 +84,11 @@ def test_check_mode_predicts_and_a_rerun_is_quiet(token, plane):
     assert first["join_command"] == predicted["join_command"].replace("TOKEN", first["token"])
     assert "warnings" not in first
     writes = plane.writes()
-    unchanged = {"changed": False, "objects": [first["objects"][0] | {"action": "unchanged"}]}
+    unchanged = {
+        "msg": "1 unchanged",
+        "changed": False,
+        "objects": [first["objects"][0] | {"action": "unchanged"}],
+    }
     assert token() == token(check_mode=True) == token(ttl=86400) == first | unchanged
     assert plane.writes() == writes
 

@@ -111,6 +111,7 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
         assert words in reasons(result)[request]
         assert own.conditions(request) == []
     assert len(result["warnings"]) == len(expected)
+    assert result["msg"] == f"1 approved, {len(expected)} refused"
 
 
 def test_a_kubelet_before_1_12_may_ask_for_all_its_interfaces(approve, machines):

@@ -134,7 +134,9 @@ def test_the_task_does_what_the_line_does(twins, row):
         assert grant(result["token"]) == grant(printed.stdout).replace(theirs, ours)
     elif task.startswith("kube_config"):
         files = [(twins.directory / f"shop-{twin}.conf").read_text() for twin in (ours, theirs)]
-        assert yaml.safe_load(files[0]) == yaml.safe_load(files[1])
+        written, flattened = map(yaml.safe_load, files)
+        [mark] = written["contexts"][0]["context"].pop("extensions")
+        assert (mark["name"], written) == ("muster.cluster", flattened)
     elif task.startswith("kube_info"):
         got = json.loads(printed.stdout)
         assert essence(result["resources"], ours) == essence(got.get("items", [got]), theirs) != []

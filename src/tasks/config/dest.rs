@@ -79,6 +79,7 @@ impl Dest {
         }
         let mut result = json!({
             "changed": changed,
+            "msg": format!("{} has the context {name:?}, for {}", self.path, export.endpoint),
             "dest": self.path,
             "name": name,
             "endpoint": export.endpoint,

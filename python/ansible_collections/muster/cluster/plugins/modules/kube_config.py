@@ -98,6 +98,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+msg:
+  description: One line on what was done, or what went wrong.
+  returned: always
+  type: str
+  sample: /root/.kube/config has the context "lab", for https://api.example.org:6443
 dest:
   description: The file, past any symbolic link.
   returned: success

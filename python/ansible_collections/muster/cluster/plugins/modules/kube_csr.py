@@ -75,6 +75,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+msg:
+  description: One line on what was done, or what went wrong.
+  returned: always
+  type: str
+  sample: 2 approved, 0 refused
 approved:
   description: The names of the requests that this task approved, or in check mode would.
   returned: unless the options are wrong

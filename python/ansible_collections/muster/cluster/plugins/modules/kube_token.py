@@ -60,6 +60,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+msg:
+  description: One line on what was done, or what went wrong.
+  returned: always
+  type: str
+  sample: 1 unchanged
 token:
   description: The token. In check mode it is null, unless an existing one is reused.
   returned: success
