@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import lookup_loader
 
-from ..plugin_utils import files, private_api, screen
+from ..plugin_utils import files, private_api
 from ..plugin_utils.coordination import earlier
 from ..plugin_utils.coordination.writing import WritingAction
 from ..plugin_utils.failure import Failure, Result
@@ -28,7 +28,7 @@ class ActionModule(WritingAction):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         with ExitStack() as self._held:
-            return screen.abridged(super().run(tmp, task_vars), self._task)
+            return super().run(tmp, task_vars)
 
     def options(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         options = keep_null_namespace(super().options(task_vars), self._task.args)

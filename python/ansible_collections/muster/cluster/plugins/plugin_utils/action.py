@@ -9,7 +9,7 @@ from ansible import errors
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from . import kubernetes_core, private_api
+from . import kubernetes_core, private_api, screen
 from .failure import Failure, Result
 from .options import validate
 from .release import ANSIBLE_RELEASE
@@ -51,7 +51,7 @@ class HostAction(ActionBase):
             return _skip(result)
         if transport.facts:
             result["ansible_facts"] = {**result.get("ansible_facts", {}), **transport.facts}
-        return result
+        return screen.abridged(result, self._task)
 
     def failed(self, failure: Failure, task_vars: dict[str, Any]) -> Result:
         """The result of a task that never reached the core."""

@@ -17,7 +17,7 @@ SHOWN = 2
 
 def abridged(result: Result, task: Any) -> Result:
     """`result` with its long lists cut, if it is a failure that nothing but a person will read."""
-    long = [name for name in LISTS if len(result.get(name, ())) > LONGEST]
+    long = [name for name in LISTS if len(result.get(name) or ()) > LONGEST]
     if not (result.get("failed") and long and _is_only_printed(task)):
         return result
     cuts = ", ".join(f"{len(result[name]) - SHOWN} more in `{name}`" for name in long)
