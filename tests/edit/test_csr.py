@@ -114,16 +114,24 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
     assert result["msg"] == f"1 approved, {len(expected)} refused"
 
 
-def test_a_kubelet_before_1_12_may_ask_for_all_its_interfaces(approve, machines):
+def test_a_kubelet_before_1_12_gets_all_its_interfaces_only_from_the_3_11_drop_in(
+    approve, machines, cluster, core
+):
+    def as_3_11(machine):
+        options = {"oc_conf": cluster.kubeconfig(), "node_list": [machine.name], "timeout": 0}
+        return core("oc_csr_approve", **options)
+
     old, new = machines().register(version="v1.11.0+d4cacc0"), machines().register("192.0.2.41")
     interfaces = ["", "192.0.2.40", "fe80::5054:ff:fe2a:86ce", "172.17.0.1"]
     usual = old.ask("server", old.name, *interfaces)
     greedy = {old.ask("server", it) for it in ("192.0.2.41", "10.233.0.1", "shop.example.test")}
-    assert approve(old, trust_node_addresses=False)["approved"] == []
-    result = approve(old)
-    assert (result["approved"], reasons(result).keys()) == ([usual], greedy)
-    new.ask("server", new.name, *interfaces)
-    assert approve(new)["approved"] == []
+    assert approve(old)["approved"] == []
+    assert approve(old, addresses=["0.0.0.0/0", "fe80::/10"], check_mode=True)["approved"] == [
+        usual
+    ]
+    assert reasons(as_3_11(old)).keys() == greedy and old.conditions(usual)
+    recent = new.ask("server", new.name, *interfaces[1:])
+    assert reasons(as_3_11(new)).keys() == {recent}
 
 
 def test_a_weak_signature_is_named(approve, machine):
@@ -187,7 +195,7 @@ def test_a_wait_approves_each_request_as_it_comes(approve, machine):
         wait_until(lambda: machine.conditions(client), "the client request's approval")
         serving = machine.register().ask("server", machine.name)
         result = waiting.result()
-    assert (result.get("msg"), result["approved"]) == (None, [client, serving])
+    assert (result["msg"], result["approved"]) == ("2 approved, 0 refused", [client, serving])
     again = approve(machine, wait=True, timeout=0)
     assert (again.get("msg"), again["changed"]) == (None, False)
 
@@ -209,7 +217,7 @@ def test_an_approval_whose_answer_is_lost_is_reported(approve, machine, cluster,
     rule = f"{LOSE_THE_ANSWER} if {{ method PUT }} !{{ query -m sub dryRun }}"
     with haproxy_gateway(tmp_path, cluster, rule) as gateway:
         result = approve(machine, kubeconfig=gateway.kubeconfig)
-    assert (result.get("msg"), result["changed"], result["approved"]) == (None, True, [asked])
+    assert (result.get("failed"), result["changed"], result["approved"]) == (None, True, [asked])
 
 
 def test_the_rights_that_a_failure_offers_are_enough(approve, machine, core, cluster, unique):

@@ -34,6 +34,8 @@ pub async fn run(mut args: Args, call: &Call<'_>) -> Result<Value, Stop> {
         // 3.11's upgrade has the kubelet of a Node that exists bootstrap anew.
         rejoin: !is_4,
         administrator: (!is_4).then_some(ADMINISTRATOR),
+        // Its roles cannot name them, and the kubelet could as well report them.
+        all_interfaces: !is_4,
         ..Policy::default()
     };
 

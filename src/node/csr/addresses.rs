@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -20,6 +20,13 @@ pub enum Allowed {
     Exactly(HostName),
     /// Any address in this network that is nobody else's.
     Within(IpNet),
+}
+
+impl Allowed {
+    /// Every address that is nobody else's.
+    pub fn any_address() -> [Self; 2] {
+        [Ipv4Net::default().into(), Ipv6Net::default().into()].map(Self::Within)
+    }
 }
 
 impl TryFrom<String> for Allowed {
@@ -74,10 +81,11 @@ impl Owners {
         };
         match (name, self.nodes.get(node)) {
             _ if allowed.iter().any(covers) => None,
+            (HostName::Dns(text), Some(own)) if text.is_empty() && has_an_old_kubelet(own) => None,
             (HostName::Dns(text), _) if text.contains('*') => Some(format!("{name} is a wildcard")),
             _ if !believes => Some(format!("{name} is not in addresses")),
             (_, None) => Some(format!("{name} is not in addresses, and the Node does not exist")),
-            (_, Some(own)) if has(own, name) || asks_for_more(own, name) => None,
+            (_, Some(own)) if has(own, name) => None,
             _ => Some(format!("{name} is neither the Node's own nor in addresses")),
         }
     }
@@ -92,13 +100,12 @@ fn has(node: &Value, name: &HostName) -> bool {
     node.list("/status/addresses").iter().any(|it| is_spelled(name, it.text("/address")))
 }
 
-/// Before 1.12, as in OpenShift 3, a kubelet asks for the addresses of all its interfaces, and for
-/// its hostname override even if that is empty. It could as well report them, so nothing is given away.
-fn asks_for_more(node: &Value, name: &HostName) -> bool {
+/// Whether it is from before 1.12, as in OpenShift 3. Such a kubelet asks for the addresses of all
+/// its interfaces, and for its hostname override even if that is empty.
+pub fn has_an_old_kubelet(node: &Value) -> bool {
     let version = node.text("/status/nodeInfo/kubeletVersion").strip_prefix("v1.");
     let minor = version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
     minor.is_some_and(|minor| minor < 12)
-        && (matches!(name, HostName::Ip(_)) || *name == HostName::dns(""))
 }
 
 fn is_a_services(name: &HostName) -> bool {

@@ -6,7 +6,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::addresses::{Allowed, Owners};
+use super::addresses::{Allowed, Owners, has_an_old_kubelet};
 use super::request::{NODE_USER, Purpose, Request};
 use crate::base::object::Fields;
 use crate::node::pods::readiness;
@@ -35,6 +35,9 @@ pub struct Policy {
     /// A user who may ask in any kubelet's place.
     #[serde(skip)]
     pub administrator: Option<&'static str>,
+    /// Whether a kubelet before 1.12 may have addresses that its Node does not report.
+    #[serde(skip)]
+    pub all_interfaces: bool,
 }
 
 impl Default for Policy {
@@ -44,6 +47,7 @@ impl Default for Policy {
             trust_node_addresses: true,
             rejoin: false,
             administrator: None,
+            all_interfaces: false,
         }
     }
 }
@@ -105,8 +109,11 @@ impl Policy {
         node: &str,
         owners: &Owners,
     ) -> Vec<String> {
-        let objection =
-            |name| owners.objection(node, name, &self.addresses, self.trust_node_addresses);
+        let mut allowed = self.addresses.clone();
+        if self.all_interfaces && owners.nodes.get(node).is_some_and(has_an_old_kubelet) {
+            allowed.extend(Allowed::any_address());
+        }
+        let objection = |name| owners.objection(node, name, &allowed, self.trust_node_addresses);
         match (purpose, content.names.as_slice()) {
             (Purpose::Client, []) => Vec::new(),
             (Purpose::Client, [name, ..]) => {
