@@ -243,6 +243,7 @@ def test_a_restored_member_is_pruned_and_a_copy_is_not(apply):
     export = json.loads(apply.kubectl("get", "cm/old", "-ojson").stdout)
     apply.kubectl("replace", "--force", "-f-", stdin=export)
     apply(export | {"metadata": export["metadata"] | {"name": "backup"}})
+    apply.kubectl("create", "-f-", stdin=export | {"metadata": export["metadata"] | {"name": "2"}})
     assert done(apply.attempt(KEPT, prune="set")) == [("deleted", "old")]
 
 
@@ -291,6 +292,22 @@ def test_a_part_of_anothers_object_does_not_get_it_pruned(apply, manager):
     apply(KEPT, kinds.thing("v1", "Secret", "s"), prune="set", field_manager=manager)
     result = apply.attempt(prune="set", state="absent")
     assert (done(result), "only a part" in result["warnings"][0]) == ([("deleted", "kept")], True)
+
+
+@pytest.mark.parametrize("manager", [None, "part"])
+def test_what_another_tool_made_goes_only_if_the_set_applied_all_of_it(apply, manager):
+    for name in ("part", "whole"):
+        apply.kubectl("create", "secret", "generic", name, "--from-literal=a=1")
+        apply.kubectl("create", "-f-", stdin=kinds.deployment(name))
+    helms = kinds.config_map("part", a="1")
+    apply.kubectl("apply", "--server-side", "--field-manager=helm", "-f-", stdin=helms)
+    scaled = kinds.thing("apps/v1", "Deployment", "part", spec={"replicas": 0})
+    parts = [kinds.secret("part", b="2"), kinds.config_map("part", b="2"), scaled]
+    wholes = [kinds.secret("whole", a="1", b="2"), kinds.deployment("whole")]
+    apply(KEPT, *parts, *wholes, prune="set", field_manager=manager)
+    result = apply.attempt(KEPT, prune="set", field_manager=manager)
+    assert done(result) == [("deleted", "whole")] * 2
+    assert sum("only a part" in warning for warning in result["warnings"]) == 3
 
 
 def test_a_name_that_is_taken_and_a_missing_right_are_found_before_any_write(apply, unique):

@@ -197,7 +197,7 @@ def test_a_wait_approves_each_request_as_it_comes(approve, machine):
         result = waiting.result()
     assert (result["msg"], result["approved"]) == ("2 approved, 0 refused", [client, serving])
     again = approve(machine, wait=True, timeout=0)
-    assert (again.get("msg"), again["changed"]) == (None, False)
+    assert (again.get("failed"), again["changed"]) == (None, False)
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,47 @@
 //! Whether an object that carries a set's label may be pruned.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::set::{PART_OF, set_of};
 use crate::apply::compare::is_empty;
-use crate::apply::field_set::FieldSet;
+use crate::apply::field_set::{FieldSet, union};
 use crate::apply::manager::{CREATE, DEFAULT, KUBECTL_RECORD};
+use crate::apply::order::is_built_in;
+use crate::apply::ownership::DATA;
 use crate::apply::{Manager, last_applied};
 use crate::base::object::{Fields, Id};
+use crate::yaml::json;
 
 /// The field managers of tools with which people make whole objects.
-const MAKERS: [&str; 5] = [CREATE, "helm", "kubectl-create", "kubectl-expose", "kubectl-replace"];
+const MAKERS: [&str; 14] = [
+    CREATE,
+    "argocd-controller",
+    "before-first-apply",
+    "HashiCorp",
+    "helm",
+    "helm-controller",
+    "kubectl-create",
+    "kubectl-expose",
+    "kubectl-replace",
+    "kubectl-run",
+    "kustomize-controller",
+    "oc",
+    "OpenAPI-Generator",
+    "Terraform",
+];
+/// Those that write a copy's record anew, under the copy's own name.
+const COPIERS: [&str; 4] = ["kubectl", "kubectl-client-side-apply", "kubectl-create", "oc"];
+/// The fields of a built-in kind's `spec` that say what it is, and that are never a default.
+const ESSENTIALS: [&str; 8] = [
+    "containers",
+    "hard",
+    "jobTemplate",
+    "ports",
+    "rules",
+    "scaleTargetRef",
+    "selector",
+    "template",
+];
 
 /// Whether Muster put the set's label on `live`. Controllers and exports copy labels.
 pub fn was_enrolled(live: &Value, manager: &Manager) -> bool {
@@ -20,10 +51,16 @@ pub fn was_enrolled(live: &Value, manager: &Manager) -> bool {
     let owners = live.list("/metadata/managedFields").iter().filter(owns_label);
     let owners = Vec::from_iter(owners.map(|entry| entry.text("/manager")));
     let is_among = |names: &[&str]| names.iter().any(|name| owners.contains(name));
+    let may_be_a_copy = is_among(&COPIERS) || (owners.is_empty() && records_an_export(live));
     // A restored object has lost its owners, but not its record. A copy has the record of its
-    // original, unless kubectl applied it.
-    is_among(&[DEFAULT, CREATE, manager.name()])
-        || (enrolment(live).is_some() && !is_among(&["kubectl", "kubectl-client-side-apply"]))
+    // original, unless kubectl made it.
+    is_among(&[DEFAULT, CREATE, manager.name()]) || (enrolment(live).is_some() && !may_be_a_copy)
+}
+
+/// Whether kubectl's record is of what `kubectl get` printed. Muster records no uid.
+fn records_an_export(live: &Value) -> bool {
+    let record = last_applied::text(live, KUBECTL_RECORD).unwrap_or_default();
+    json::from_slice::<Value>(record.as_bytes()).is_ok_and(|it| it["metadata"]["uid"].is_string())
 }
 
 /// The key and the manifest of the record that put `live` in its set.
@@ -60,13 +97,28 @@ pub fn is_only_partly_applied(live: &Value) -> bool {
     let Some((key, own)) = enrolment(live) else { return false };
     let lacks = |field: &&str| own[field].is_null() && !is_empty(&live[field]);
     let is_fragment = live["kind"] != "Namespace" && ["data", "spec", "rules"].iter().any(lacks);
-    if key == KUBECTL_RECORD {
-        // An add-on's own empty Secret, which its controller has filled, is no fragment.
-        let mut writers = live.list("/metadata/managedFields").iter();
-        is_fragment && writers.any(|entry| MAKERS.contains(&entry.text("/manager")))
-    } else {
-        is_fragment || last_applied::keys(live).any(|other| other != key)
-    }
+    // An add-on's own empty Secret, which its controller has filled, has no maker but the set.
+    let entries = live.list("/metadata/managedFields").iter();
+    let made = union(entries.filter(|entry| MAKERS.contains(&entry.text("/manager"))));
+    leaves_out(&own, live, FieldSet(&made))
+        || if key == KUBECTL_RECORD {
+            is_fragment && !made.is_null()
+        } else {
+            is_fragment || last_applied::keys(live).any(|other| other != key)
+        }
+}
+
+/// Whether `live` has content among the fields `made` of which `manifest` says nothing.
+fn leaves_out(manifest: &Value, live: &Value, made: FieldSet<'_>) -> bool {
+    let unnamed = |map: &'static str| {
+        let keys = live[map].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        keys.filter(move |key| {
+            manifest[map][key].is_null() && !made.field(map).field(key).is_empty()
+        })
+    };
+    let is_custom = !is_built_in(Id::of(live).group_kind().0);
+    DATA.into_iter().any(|map| unnamed(map).next().is_some())
+        || unnamed("spec").any(|key| is_custom || ESSENTIALS.contains(&key))
 }
 
 #[cfg(test)]
@@ -84,6 +136,9 @@ mod tests {
         last_applied::record(&mut live, &Manager::Default.record_key(), None);
         assert!(was_enrolled(&live, &Manager::Default));
         live["metadata"]["name"] = "copy".into();
+        assert!(!was_enrolled(&live, &Manager::Default));
+        live["metadata"]["uid"] = "of the original".into();
+        last_applied::record(&mut live, &Manager::Default.record_key(), None);
         assert!(!was_enrolled(&live, &Manager::Default));
     }
 }
