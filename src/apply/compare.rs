@@ -9,19 +9,17 @@ use super::field_set::FieldSet;
 use super::lists::Keys;
 use super::manager::is_record;
 use super::merge::Place;
-use crate::base::object::remove;
+use crate::base::object::without;
 
 /// `object` without bookkeeping, and without `status` unless that is the manifest's to set.
 pub fn content(object: &Value, with_status: bool) -> Value {
-    let mut object = object.clone();
-    if !with_status {
-        remove(&mut object, "/status");
-    }
+    let status = (!with_status).then_some("status");
+    let mut object = without(object, status.as_slice(), &SERVER_METADATA);
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
             annotations.retain(|key, _| !is_record(key));
         }
-        metadata.retain(|key, value| !SERVER_METADATA.contains(&key.as_str()) && !is_empty(value));
+        metadata.retain(|_, value| !is_empty(value));
     }
     object
 }

@@ -33,12 +33,13 @@ impl Key {
 impl Id {
     /// The identity that `object` states.
     pub fn of(object: &Value) -> Self {
-        let namespace = object.text("/metadata/namespace");
+        let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
+        let metadata = &object["metadata"];
         Self {
-            api_version: object.text("/apiVersion").to_owned(),
-            kind: object.text("/kind").to_owned(),
-            namespace: (!namespace.is_empty()).then(|| namespace.to_owned()),
-            name: object.text("/metadata/name").to_owned(),
+            api_version: text(&object["apiVersion"]),
+            kind: text(&object["kind"]),
+            namespace: Some(text(&metadata["namespace"])).filter(|name| !name.is_empty()),
+            name: text(&metadata["name"]),
         }
     }
 
@@ -116,6 +117,18 @@ pub fn drop_nulls(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
     }
+}
+
+/// A copy of `object` without some fields of its own and of its `metadata`.
+///
+/// `managedFields` and `status` are most of a live object, so they are not copied first.
+pub fn without(object: &Value, fields: &[&str], metadata: &[&str]) -> Value {
+    let Value::Object(map) = object else { return object.clone() };
+    let copy = |(key, value): (&String, &Value)| match key.as_str() {
+        "metadata" => (key.clone(), without(value, metadata, &[])),
+        _ => (key.clone(), value.clone()),
+    };
+    Value::Object(map.iter().filter(|(key, _)| !fields.contains(&key.as_str())).map(copy).collect())
 }
 
 /// Removes and returns the field at `pointer`, whose last part is a plain key.

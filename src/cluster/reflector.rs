@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -25,7 +26,7 @@ pub struct Reflector<'a> {
     client: &'a Client,
     query: Query,
     keeps: Box<dyn Fn(&Value) -> bool + 'a>,
-    objects: RefCell<BTreeMap<Key, Value>>,
+    objects: RefCell<BTreeMap<Key, Rc<Value>>>,
     version: RefCell<String>,
 }
 
@@ -45,7 +46,7 @@ impl<'a> Reflector<'a> {
     }
 
     /// The objects as last seen.
-    pub fn objects(&self) -> Vec<Value> {
+    pub fn objects(&self) -> Vec<Rc<Value>> {
         self.objects.borrow().values().cloned().collect()
     }
 
@@ -88,8 +89,8 @@ impl<'a> Reflector<'a> {
         }
     }
 
-    fn entry(&self, mut object: Value) -> Option<(Key, Value)> {
+    fn entry(&self, mut object: Value) -> Option<(Key, Rc<Value>)> {
         remove(&mut object, "/metadata/managedFields");
-        (self.keeps)(&object).then(|| (Id::of(&object).key(), object))
+        (self.keeps)(&object).then(|| (Id::of(&object).key(), object.into()))
     }
 }

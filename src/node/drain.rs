@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -97,7 +98,8 @@ impl<'a> Drain<'a> {
                 problems.push(blocked(pod, &why, "Make their selectors exclude one another."));
             }
         }
-        let operations = self.operations(pods.iter().filter(|pod| self.rules.has_to_evict(pod)))?;
+        let staying = pods.iter().map(Rc::as_ref).filter(|pod| self.rules.has_to_evict(pod));
+        let operations = self.operations(staying)?;
         if operations.is_empty() {
             return Ok(());
         }
@@ -134,7 +136,8 @@ impl<'a> Drain<'a> {
 
     async fn predict(&self, evictions: &Evictions) -> Result<(), Stop> {
         let pods = self.left(evictions);
-        let staying = Vec::from_iter(pods.iter().filter(|pod| self.rules.has_to_evict(pod)));
+        let staying =
+            Vec::from_iter(pods.iter().map(Rc::as_ref).filter(|pod| self.rules.has_to_evict(pod)));
         self.evict(&staying).await?;
         let (holds, _) = holds(self.client, &staying, &self.budgets()).await;
         for hold in holds.into_iter().filter(|hold| hold.is_for_good) {
@@ -148,9 +151,10 @@ impl<'a> Drain<'a> {
         let mut refusals = HashMap::new();
         loop {
             let (pods, budgets) = (self.left(evictions), self.budgets());
-            let (leaving, staying): (Vec<_>, Vec<_>) = (pods.iter()).partition(|pod| {
-                !self.rules.has_to_evict(pod) || evictions.granted.borrow().contains(uid(pod))
-            });
+            let (leaving, staying): (Vec<_>, Vec<_>) =
+                pods.iter().map(Rc::as_ref).partition(|pod| {
+                    !self.rules.has_to_evict(pod) || evictions.granted.borrow().contains(uid(pod))
+                });
             let due = pace.due(&staying, &budgets, Instant::now());
             let mut refused = self.evict(&due).await?;
             let has_advanced = refused.len() < due.len();
@@ -194,7 +198,7 @@ impl<'a> Drain<'a> {
     }
 
     /// The chosen pods that are still there.
-    fn left(&self, evictions: &Evictions) -> Vec<Value> {
+    fn left(&self, evictions: &Evictions) -> Vec<Rc<Value>> {
         let (mut pods, chosen) = (self.pods.objects(), evictions.chosen.borrow());
         let is_chosen = |pod: &Value| chosen.as_ref().is_some_and(|uids| uids.contains(uid(pod)));
         pods.retain(|pod| is_chosen(pod) && !self.job.peers.spares(pod));
@@ -202,7 +206,7 @@ impl<'a> Drain<'a> {
     }
 
     fn budgets(&self) -> Vec<Value> {
-        self.budgets.as_ref().map(Reflector::objects).unwrap_or_default()
+        self.budgets.iter().flat_map(Reflector::objects).map(Rc::unwrap_or_clone).collect()
     }
 
     fn operations<'p>(

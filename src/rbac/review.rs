@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
@@ -17,7 +18,7 @@ const NO_NAMESPACE: &str = "muster:cluster";
 /// Answers questions about the user's rights, and remembers the answers.
 pub struct Reviewer<'a> {
     client: &'a Client,
-    verdicts: RefCell<HashMap<Right, bool>>,
+    verdicts: RefCell<HashMap<Right, Rc<OnceCell<bool>>>>,
     rules: RefCell<HashMap<String, Vec<Value>>>,
     user: OnceCell<String>,
 }
@@ -68,12 +69,10 @@ impl<'a> Reviewer<'a> {
     }
 
     async fn ask(&self, right: &Right) -> Result<bool, Failure> {
-        if let Some(&known) = self.verdicts.borrow().get(right) {
-            return Ok(known);
-        }
-        let allowed = self.access(right).await?["status"]["allowed"] == true;
-        self.verdicts.borrow_mut().insert(right.clone(), allowed);
-        Ok(allowed)
+        // Objects that are checked side by side share the one request.
+        let verdict = self.verdicts.borrow_mut().entry(right.clone()).or_default().clone();
+        let ask = async || Ok(self.access(right).await?["status"]["allowed"] == true);
+        verdict.get_or_try_init(ask).await.copied()
     }
 
     async fn access(&self, right: &Right) -> Result<Value, Failure> {

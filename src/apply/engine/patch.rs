@@ -16,6 +16,7 @@ use crate::apply::merge;
 use crate::apply::patch::{Lookalike, Patch, Resolved, Type};
 use crate::apply::removal::removed;
 use crate::base::failure::{Cause, Failure, Stage};
+use crate::base::packed::Packed;
 
 /// How often to start over when the object changes between the read and the dry run.
 const REREADS: usize = 4;
@@ -62,7 +63,7 @@ impl Engine<'_> {
                 }),
                 Err(failure) => failure.cause != Cause::InvalidManifest,
             };
-            live = if is_settled { Some(read.clone()) } else { self.get(item).await? };
+            live = if is_settled { None } else { self.get(item).await? };
             if is_settled || live.as_ref().is_some_and(|now| item.same(now, &read)) {
                 return tried.map(|plan| Plan {
                     predicted: plan.predicted.filter(|_| self.settings.diff),
@@ -161,7 +162,7 @@ impl Engine<'_> {
             let effect = Effect { made: merge::patch(&before, &after), unmade };
             self.progress.effects.borrow_mut().insert(item.key.clone(), effect);
         }
-        let plan = Plan::new(Step::Update(write), Some(live.clone()));
+        let plan = Plan { step: Step::Update(write), live: Some(Packed::new(live)), ..Plan::KEEP };
         Ok(Plan { removed: removed(live, &after), predicted: Some(after), warnings, ..plan })
     }
 

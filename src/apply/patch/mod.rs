@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 use super::order::is_built_in;
 use crate::base::failure::Failure;
-use crate::base::object::{Id, remove};
+use crate::base::object::{Id, without};
 pub use json::Lookalike;
 
 /// How a patch is read.
@@ -213,18 +213,11 @@ impl Patch {
 
     /// Whether two versions of an object differ in nothing that this patch could have written.
     pub(super) fn same(&self, one: &Value, other: &Value, has_status: bool) -> bool {
+        let status = (has_status && !self.writes_status()).then_some("status");
+        let mut bookkeeping = vec!["resourceVersion", "generation"];
+        bookkeeping.extend((!self.names("/metadata/managedFields")).then_some("managedFields"));
         let content = |object: &Value| {
-            let mut object = object.clone();
-            let ignored = [
-                ("/metadata/resourceVersion", true),
-                ("/metadata/generation", true),
-                ("/metadata/managedFields", !self.names("/metadata/managedFields")),
-                ("/status", has_status && !self.writes_status()),
-            ];
-            ignored
-                .iter()
-                .filter(|(_, is)| *is)
-                .for_each(|(field, _)| drop(remove(&mut object, field)));
+            let mut object = without(object, status.as_slice(), &bookkeeping);
             if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
                 metadata.retain(|_, value| *value != json!({}));
             }
