@@ -114,10 +114,8 @@ impl<'a> Choice<'a> {
         let Ownership { live, manager } = self.ownership;
         let merged = self.merged();
         let with_status = !self.server.has_status && self.wanted.get("status").is_some();
-        let is_stored = |object: &Value| same(live, object, manager, with_status);
-        if is_stored(&merged)
-            || (is_recorded(self.wanted, live, manager) && is_stored(&respelt(&merged, live)))
-        {
+        let is_valid = is_recorded(self.wanted, live, manager);
+        if same(live, &respelt(&merged, live, is_valid), manager, with_status) {
             return Vec::new();
         }
         let mut writes = Vec::from_iter(self.server.applies.then_some(Write::Apply));
@@ -212,7 +210,7 @@ impl<'a> Choice<'a> {
 pub fn is_as_applied(wanted: &Value, live: &Value, manager: &Manager) -> bool {
     is_recorded(wanted, live, manager)
         && Ownership { live, manager }.is_undisturbed()
-        && (covers(live, wanted) || covers(live, &respelt(wanted, live)))
+        && (covers(live, wanted) || covers(live, &respelt(wanted, live, true)))
 }
 
 /// Whether `wanted` is the last manifest, so that the server has taken it and no field has left it.

@@ -39,30 +39,40 @@ const OMITTED_IF_ZERO: [(&str, &[&str]); 15] = [
 ];
 
 /// `object`, with each value in the form that it has in `live`, where the two mean the same.
-pub fn respelt(object: &Value, live: &Value) -> Value {
+///
+/// A field that `live` lacks may be one that the server would refuse, so it is left out only of an
+/// object that `is_valid`.
+pub fn respelt(object: &Value, live: &Value, is_valid: bool) -> Value {
     let mut object = object.clone();
     match Id::of(live).group_kind() {
         // It holds any JSON, as a custom resource does, and that is stored as it is given.
         ("apps", "ControllerRevision") => {}
-        ("" | "apps" | "autoscaling" | "batch", _) => respell_field("", &mut object, live),
+        ("" | "apps" | "autoscaling" | "batch", _) => {
+            respell_field("", &mut object, live, is_valid)
+        }
         _ => {}
     }
     object
 }
 
-fn respell_field(name: &str, value: &mut Value, live: &Value) {
+fn respell_field(name: &str, value: &mut Value, live: &Value, is_valid: bool) {
     match (value, live) {
         (Value::Object(map), Value::Object(live)) => map.retain(|key, value| {
-            let Some(live) = live.get(key) else { return !is_omitted(name, key, value) };
+            let Some(live) = live.get(key) else {
+                return !(is_valid && is_omitted(name, key, value));
+            };
             if lists(&QUANTITIES, name, key) {
                 respell_quantities(value, live);
             } else {
-                respell_field(key, value, live);
+                respell_field(key, value, live, is_valid);
             }
             true
         }),
         (Value::Array(items), Value::Array(live)) => {
-            items.iter_mut().zip(live).for_each(|(item, live)| respell_field(name, item, live));
+            items
+                .iter_mut()
+                .zip(live)
+                .for_each(|(item, live)| respell_field(name, item, live, is_valid));
         }
         _ => {}
     }
@@ -100,7 +110,7 @@ mod tests {
         let [wanted, live] = [wanted, live].map(|container| {
             json!({"apiVersion": api_version, "kind": "Pod", "spec": {"containers": [container]}})
         });
-        respelt(&wanted, &live) == live
+        respelt(&wanted, &live, true) == live
     }
 
     #[test]

@@ -93,15 +93,21 @@ def test_lived_in_objects_cost_a_list_for_each_kind_and_drift_is_still_mended(ap
     assert pods[:6] == [pods[6]] * 6
 
 
-def test_quantities_outside_pods_need_no_dry_run_either(apply):
+def test_quantities_need_no_dry_run_whoever_applied_them(apply):
     limits = [{"type": "Container", "max": {"cpu": 2}, "min": {"cpu": 0.1}}]
     objects = [
         kinds.thing("v1", "LimitRange", "l", spec={"limits": limits}),
         kinds.thing("v1", "ResourceQuota", "q", spec={"hard": {"pods": 5, "memory": "2048Mi"}}),
     ]
-    apply(*objects)
+    apply.kubectl("apply", "--server-side", "-f-", stdin="\n".join(map(json.dumps, objects)))
     actions, events = asked(apply, *objects)
     assert (actions, verbs(events)) == (["unchanged"] * 2, {"get": 2})
+
+
+@pytest.mark.parametrize("field", [{"prots": []}, {"paused": False}])
+def test_an_unknown_field_is_refused_though_it_is_empty(apply, field):
+    apply(kinds.service())
+    assert apply.attempt(kinds.service(**field))["cause"] == "invalid_manifest"
 
 
 def test_a_user_who_may_not_list_is_not_told_of_it(apply, unique):
