@@ -5,15 +5,18 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
 use super::budget::guarding;
 use super::explain::{holds, names, still_terminating};
 use super::find::of_kind;
 use super::liveness::Liveness;
-use super::pace::Pace;
+use super::pace::{Pace, STAGGER};
 use super::pods::{Rules, belongs_to_its_node, blocked, uid};
 use crate::apply::{Job, Lock, Operation, Progress, Verb};
 use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
@@ -150,25 +153,10 @@ impl<'a> Drain<'a> {
         let (mut pace, mut liveness) = (Pace::default(), Liveness::default());
         let mut refusals = HashMap::new();
         loop {
-            let (pods, budgets) = (self.left(evictions), self.budgets());
-            let (leaving, staying): (Vec<_>, Vec<_>) =
-                pods.iter().map(Rc::as_ref).partition(|pod| {
-                    !self.rules.has_to_evict(pod) || evictions.granted.borrow().contains(uid(pod))
-                });
-            let due = pace.due(&staying, &budgets, Instant::now());
-            let mut refused = self.evict(&due).await?;
-            let has_advanced = refused.len() < due.len();
-            for pod in due {
-                let refusal = refused.remove(&Id::of(pod));
-                pace.answered(pod, &budgets, refusal.is_none(), Instant::now());
-                match refusal {
-                    Some(refusal) => drop(refusals.insert(uid(pod).to_owned(), refusal)),
-                    None => drop(evictions.granted.borrow_mut().insert(uid(pod).to_owned())),
-                }
-            }
-            if has_advanced {
-                continue;
-            }
+            self.evict_while_due(evictions, &mut pace, &mut refusals).await?;
+            let pods = self.left(evictions);
+            let (staying, leaving): (Vec<_>, Vec<_>) =
+                pods.iter().map(Rc::as_ref).partition(|pod| self.is_staying(pod, evictions));
             let (mut stranded, mut awaited) = (Vec::new(), Vec::new());
             for pod in leaving {
                 let is_stranded = liveness.is_stranded(self.client, pod).await?;
@@ -193,8 +181,55 @@ impl<'a> Drain<'a> {
                 let reasons = self.reasons(&staying, &awaited, &refusals).await;
                 return Err(explained(stop, &reasons));
             }
-            tokio::time::timeout(TICK, news.notified()).await.ok();
+            timeout(TICK, news.notified()).await.ok();
         }
+    }
+
+    /// Evicts pods as `pace` has them due, until none is, and notes in `refusals` why some stay.
+    async fn evict_while_due(
+        &self,
+        evictions: &Evictions,
+        pace: &mut Pace,
+        refusals: &mut HashMap<String, Failure>,
+    ) -> Result<(), Stop> {
+        let evict = async |pods: Vec<Value>| {
+            self.evict(&Vec::from_iter(&pods)).await.map(|refused| (pods, refused))
+        };
+        // After a refusal only an eviction makes it go on, so that the deadline gets its say.
+        let (mut under_way, mut advances) = (FuturesUnordered::new(), true);
+        loop {
+            if advances {
+                let pods = self.left(evictions);
+                let staying =
+                    pods.iter().map(Rc::as_ref).filter(|pod| self.is_staying(pod, evictions));
+                let due = pace.ask(&Vec::from_iter(staying), &self.budgets(), Instant::now());
+                under_way
+                    .extend((!due.is_empty()).then(|| evict(due.into_iter().cloned().collect())));
+            }
+            let (pods, mut refused) = match timeout(STAGGER, under_way.next()).await {
+                Err(_) => continue,
+                Ok(None) => return Ok(()),
+                Ok(Some(Ok(answers))) => answers,
+                Ok(Some(Err(stop))) => {
+                    // What is under way finishes, so that its outcome is known.
+                    under_way.count().await;
+                    return Err(stop);
+                }
+            };
+            advances = refused.len() < pods.len();
+            for pod in &pods {
+                let refusal = refused.remove(&Id::of(pod));
+                pace.answered(pod, refusal.is_none(), Instant::now());
+                match refusal {
+                    Some(refusal) => drop(refusals.insert(uid(pod).to_owned(), refusal)),
+                    None => drop(evictions.granted.borrow_mut().insert(uid(pod).to_owned())),
+                }
+            }
+        }
+    }
+
+    fn is_staying(&self, pod: &Value, evictions: &Evictions) -> bool {
+        self.rules.has_to_evict(pod) && !evictions.granted.borrow().contains(uid(pod))
     }
 
     /// The chosen pods that are still there.
