@@ -94,7 +94,8 @@ def test_lived_in_objects_cost_a_list_for_each_kind_and_drift_is_still_mended(ap
 
 
 def test_quantities_need_no_dry_run_whoever_applied_them(apply):
-    limits = [{"type": "Container", "max": {"cpu": 2}, "min": {"cpu": 0.1}}]
+    bounds = {bound: {"cpu": 0.5} for bound in ("min", "defaultRequest", "default", "max")}
+    limits = [{"type": "Container", **bounds}]
     objects = [
         kinds.thing("v1", "LimitRange", "l", spec={"limits": limits}),
         kinds.thing("v1", "ResourceQuota", "q", spec={"hard": {"pods": 5, "memory": "2048Mi"}}),
