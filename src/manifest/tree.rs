@@ -25,8 +25,8 @@ pub(super) enum Entry {
 /// How much of its directories a task has read, which decides whether it may prune.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Coverage {
-    /// A link that may have led to manifests leads nowhere.
-    pub has_dead_link: bool,
+    /// Something that may hold manifests was not read, such as a link that leads nowhere.
+    pub has_gap: bool,
     /// With `recursive`, a subdirectory was read.
     pub enters_subdirectory: bool,
     /// Without it, one was passed over.
@@ -35,7 +35,7 @@ pub struct Coverage {
 
 impl Coverage {
     pub(super) fn add(&mut self, other: Self) {
-        self.has_dead_link |= other.has_dead_link;
+        self.has_gap |= other.has_gap;
         self.enters_subdirectory |= other.enters_subdirectory;
         self.skips_subdirectory |= other.skips_subdirectory;
     }
@@ -114,10 +114,7 @@ impl Tree {
                 Err(error) if self.recursive && error.kind() == io::ErrorKind::PermissionDenied => {
                     self.entries.push(Entry::Unreadable(path, error));
                 }
-                Err(_) if self.recursive => {
-                    self.coverage.has_dead_link = true;
-                    self.pass_over(&path, "the link leads nowhere");
-                }
+                Err(_) if self.recursive => self.pass_over(&path, "the link leads nowhere"),
                 _ => {}
             }
         }
@@ -138,6 +135,7 @@ impl Tree {
     }
 
     fn pass_over(&mut self, path: &Path, why: &str) {
+        self.coverage.has_gap = true;
         self.warnings.push(format!("{} is not read: {why}.", path.display()));
     }
 

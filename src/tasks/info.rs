@@ -74,7 +74,7 @@ async fn objects(
     allow_missing_kind: bool,
     client: &Client,
 ) -> Result<Value, Failure> {
-    let explain = |failure| not_waited_out(selector, failure);
+    let explain = |failure| not_waited_out(failure);
     let (resources, api_found) = match selector.resources(client).await {
         Err(failure) if allow_missing_kind && failure.evidence == Evidence::UnknownKind => {
             (installed(selector, client).await.map_err(explain)?, false)
@@ -100,12 +100,9 @@ async fn installed(selector: &Selector, client: &Client) -> Result<Vec<Resource>
 }
 
 /// On a ready server, a question about an unknown kind is answered and not waited out.
-fn not_waited_out(selector: &Selector, mut failure: Failure) -> Failure {
+fn not_waited_out(mut failure: Failure) -> Failure {
     if failure.evidence == Evidence::UnknownKind {
         failure.fix += " To get no objects in place of this failure, set allow_missing_kind: true.";
-        if selector.api_version.as_deref() == Some("v1") {
-            failure.fix.insert_str(0, "v1 is the core group alone: leave api_version out. ");
-        }
     }
     if failure.cause == Cause::ApiMissing { failure.retry_briefly() } else { failure }
 }

@@ -56,9 +56,11 @@ impl Sources {
             Value::Array(places) => places.as_slice(),
             one => std::slice::from_ref(one),
         };
-        let places: Option<Vec<&str>> = places.iter().map(Value::as_str).collect();
-        let places = places
-            .ok_or_else(|| Failure::arguments("src must be a path or URL, or a list of them."))?;
+        let places: Option<Vec<&str>> =
+            places.iter().map(|place| place.as_str().filter(|it| !it.is_empty())).collect();
+        let places = places.ok_or_else(|| {
+            Failure::arguments("src must be a path or URL, or a list of them, and not empty.")
+        })?;
         let (mut reader, mut unfetched) = (Reader::default(), Vec::new());
         for place in places {
             if is_url(place) {

@@ -38,6 +38,7 @@ impl Writing {
     /// Has the task keep its objects in a set, unless it has none: then all would be pruned.
     pub fn with(mut self, pruning: Option<Pruning>) -> Self {
         match pruning {
+            Some(_) if self.operations.is_empty() && !self.problems.is_empty() => {}
             Some(pruning) if self.operations.is_empty() && !pruning.is_removal() => {
                 self.changes.warn("Nothing is pruned, because the input has no objects. To remove the whole set, use state: absent.");
             }

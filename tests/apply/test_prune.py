@@ -310,6 +310,36 @@ def test_what_another_tool_made_goes_only_if_the_set_applied_all_of_it(apply, ma
     assert sum("only a part" in warning for warning in result["warnings"]) == 3
 
 
+def test_a_member_that_helm_has_applied_since_stays(apply):
+    apply(KEPT, kinds.config_map("old", a="1"), prune="set")
+    as_helm = ["--server-side", "--force-conflicts", "--field-manager=helm"]
+    apply.kubectl("apply", *as_helm, "-f-", stdin=kinds.config_map("old", a="2"))
+    result = apply.attempt(KEPT, prune="set")
+    assert (done(result), "helm has applied it" in result["warnings"][0]) == ([], True)
+
+
+def test_a_namespace_stays_while_another_set_has_objects_in_it(apply, unique):
+    task = {"prune": "set", "prune_allow": ["Namespace"]}
+    apply(KEPT, kinds.space(unique), **task)
+    apply(kinds.config_map("theirs", unique), prune="other")
+    result = apply.attempt(KEPT, **task)
+    assert (done(result), "/other records" in result["warnings"][0]) == ([], True)
+    apply(prune="other", state="absent")
+    assert done(apply.attempt(KEPT, **task)) == [("deleted", unique)]
+
+
+def test_a_file_that_is_not_read_or_is_refused_prunes_nothing(apply, tmp_path):
+    (tmp_path / "kept.json").write_text(json.dumps(KEPT))
+    (tmp_path / "old.json").write_text(json.dumps(kinds.config_map("old")))
+    apply(src=str(tmp_path), prune="set")
+    (tmp_path / "old.json").rename(tmp_path / "old.JSON")
+    result = apply.attempt(src=str(tmp_path), prune="set")
+    assert (done(result), "Nothing is pruned" in result["warnings"][-1]) == ([], True)
+    refused = apply.attempt(definition="{", prune="set")
+    assert (refused["cause"], refused.get("warnings")) == ("invalid_manifest", None)
+    assert apply.attempt(src="", prune="set")["cause"] == "invalid_arguments"
+
+
 def test_a_name_that_is_taken_and_a_missing_right_are_found_before_any_write(apply, unique):
     apply(kinds.secret("taken", a="1"))
     for objects, name in [([KEPT], "taken"), ([KEPT, kinds.secret("own")], "own")]:

@@ -238,3 +238,9 @@ def test_three_masters_remove_an_item_by_position_once(ansible, apply, serial):
     run = ansible.play([{"muster.cluster.kube_patch": task}], ["m1", "m2", "m3"], serial=serial)
     assert len(run.changed()) == 1
     assert apply.get("deploy", "d")["spec"]["template"]["spec"]["containers"][0]["env"] == ENV[1:]
+
+
+def test_a_kind_that_the_core_group_lacks_is_not_waited_for(core, cluster):
+    task = {"kubeconfig": cluster.kubeconfig(), "kind": "Deployment", "name": "d", "timeout": 3600}
+    result = core("kube_patch", api_version="v1", patch={"spec": {"replicas": 1}}, **task)
+    assert (result["cause"], "leave api_version out" in result["fix"]) == ("api_missing", True)

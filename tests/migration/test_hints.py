@@ -103,6 +103,11 @@ def test_a_lookup_is_told_its_object_and_keeps_finding_it(review, named):
     assert "label_selector: remove it." in fix
 
 
+def test_a_name_alone_is_not_hinted_into_an_apply_that_empties_the_object(review):
+    fix = review("kube_apply", {"kind": "ConfigMap", "name": "c", "state": "present"})["fix"]
+    assert "`state: created`" in fix
+
+
 def test_no_hint_quotes_a_secret():
     content = [f"a: b\nc: {SECRET}", f"https://ann:{SECRET}@example.org", {"password": SECRET}]
     names = {"kind", "name", "namespace", "api", "version", "api_version", "label_selectors"}

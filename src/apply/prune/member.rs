@@ -108,6 +108,20 @@ pub fn is_only_partly_applied(live: &Value) -> bool {
         }
 }
 
+/// The tool that has applied content to `live` on the server, and not before `manager` last did.
+pub fn taken_over_by<'a>(live: &'a Value, manager: &Manager) -> Option<&'a str> {
+    let entries = live.list("/metadata/managedFields").iter();
+    let own = entries.clone().filter(|entry| entry["manager"] == manager.name());
+    let last = own.map(|entry| entry.text("/time")).max()?;
+    let has_content = |entry: &Value| {
+        let mut fields = entry["fieldsV1"].as_object().into_iter().flat_map(Map::keys);
+        fields.any(|field| field != "f:metadata" && field != "f:status")
+    };
+    let later = entries.filter(|it| it["operation"] == "Apply" && it.text("/time") >= last);
+    let mut tools = later.filter(|entry| has_content(entry)).map(|entry| entry.text("/manager"));
+    tools.find(|tool| *tool != CREATE && *tool != manager.name() && MAKERS.contains(tool))
+}
+
 /// Whether `live` has content among the fields `made` of which `manifest` says nothing.
 fn leaves_out(manifest: &Value, live: &Value, made: FieldSet<'_>) -> bool {
     let unnamed = |map: &'static str| {

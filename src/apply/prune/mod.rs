@@ -5,6 +5,7 @@
 
 mod lockout;
 mod member;
+mod neighbours;
 mod rights;
 mod set;
 mod survey;
@@ -214,7 +215,7 @@ impl Pruning {
     fn hold_back_if_partial(&self, scope: &Scope, findings: &mut Findings) {
         let why = match self.coverage {
             _ if self.is_removal || findings.going.is_empty() => return,
-            Coverage { has_dead_link: true, .. } => "a part of the input could not be read",
+            Coverage { has_gap: true, .. } => "a part of the input was not read",
             Coverage { skips_subdirectory: true, .. } if scope.is_recursive => {
                 "the set was applied with `recursive`, and this task passes over subdirectories. \
                  Set recursive: true, or to prune their objects move them away"

@@ -15,7 +15,7 @@ use crate::rbac::Right;
 
 /// These are stored in users' clusters, so they never change.
 pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
-const ID: &str = "applyset.kubernetes.io/id";
+pub const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
@@ -140,7 +140,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    fn of(parent: &Value) -> Self {
+    pub fn of(parent: &Value) -> Self {
         let list = |key: &str| {
             let text = parent["metadata"]["annotations"][key].as_str().unwrap_or_default();
             text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()

@@ -7,7 +7,8 @@ use futures_util::{StreamExt, stream};
 use http::Method;
 use serde_json::Value;
 
-use super::member::{is_derived, is_only_partly_applied, was_enrolled};
+use super::member::{is_derived, is_only_partly_applied, taken_over_by, was_enrolled};
+use super::neighbours;
 use super::set::{PART_OF, Scope, Set, is_parent};
 use crate::apply::engine::{is_about_the_server, storage_owners};
 use crate::apply::order::is_built_in;
@@ -232,8 +233,14 @@ impl Survey<'_> {
         if is_only_partly_applied(live) {
             return Ok(Some("the set applied only a part of it".to_owned()));
         }
+        if let Some(tool) = taken_over_by(live, self.manager) {
+            return Ok(Some(format!("{tool} has applied it since. Delete it or the set's label")));
+        }
         if let Some(why) = Protected::of(live).and_then(|it| unless_allowed(it, it.casualties())) {
             return Ok(Some(why));
+        }
+        if let Some(parent) = neighbours::reaching_into(self.client, self.set, live).await? {
+            return Ok(Some(format!("the set that {parent} records would lose objects with it")));
         }
         let home = Id::of(live).namespace;
         if !owners.contains_key(&home) {

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::resource::{Entry, Naming, Resource};
 use super::{entries, group_versions, missing};
-use crate::base::failure::{Cause, Evidence, Failure};
+use crate::base::failure::{Cause, Evidence, Failure, Retry};
 use crate::base::object::{Fields, group_of};
 use crate::client::{CONCURRENCY, Client, Request};
 
@@ -75,9 +75,7 @@ impl<'a> Catalog<'a> {
             match self.first.search(self.client, word).await? {
                 Some((Naming::Short, found)) if qualifier.is_empty() => short = Some(found),
                 Some((_, found)) => return Ok(found),
-                None if self.is_limited => {
-                    return Err(missing(&format!("{kind} in {}", self.first.version)));
-                }
+                None if self.is_limited => return Err(missing_from(&self.first.version, kind)),
                 None => {}
             }
         }
@@ -187,6 +185,16 @@ impl<'a> Catalog<'a> {
         };
         self.groups.get_or_try_init(ask).await.map(Vec::as_slice)
     }
+}
+
+fn missing_from(api_version: &str, kind: &str) -> Failure {
+    let mut failure = missing(&format!("{kind} in {api_version}"));
+    if api_version == "v1" {
+        failure.fix.insert_str(0, "v1 is the core group alone: leave api_version out. ");
+        // Nothing can add a kind to that group.
+        failure.retry = Retry::Never;
+    }
+    failure
 }
 
 /// The versions of one group in an `APIGroupDiscoveryList`.

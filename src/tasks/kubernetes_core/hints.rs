@@ -103,10 +103,15 @@ fn applying(task: &Task, option: &str, value: &Value) -> Option<String> {
         "kind" | "name" | "api_version" | "api" | "version" => {
             let (api_version, kind) = task.type_in_a_manifest();
             let name = task.identity("name").unwrap_or_else(|| "NAME".to_owned());
+            // As a whole manifest, the name alone would empty an object that was applied before.
+            let rest = if task.has_manifests() {
+                ". If that is only a part of the object, use kube_patch"
+            } else {
+                ", with `state: created`, which leaves an object that exists as it is"
+            };
             format!(
                 "say it in the manifest, as in `definition: {{apiVersion: {api_version}, kind: \
-                 {kind}, metadata: {{name: {name}}}}}`. If that is only a part of the object, use \
-                 kube_patch"
+                 {kind}, metadata: {{name: {name}}}}}`{rest}"
             )
         }
         "template" if items(value).iter().any(Value::is_object) => {
