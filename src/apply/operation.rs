@@ -140,6 +140,11 @@ impl Operation {
         Ok(Self { listed: Some(Packed::new(live)).into(), ..Self::on(verb, live)? })
     }
 
+    /// The same, for whichever object has its name by then.
+    pub fn or_namesake(self) -> Self {
+        Self { uid: None, ..self }
+    }
+
     /// `verb` for whichever object has this name.
     pub fn named(verb: Verb, id: &Id) -> Result<Self, Failure> {
         let mut value = json!({"apiVersion": id.api_version, "kind": id.kind});

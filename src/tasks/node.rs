@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,9 +13,9 @@ use crate::apply::{
     Action, ChangeSet, Job, Manager, Operation, Progress, Settings, Verb, object_missing,
 };
 use crate::base::failure::{Cause, Failure, Retry};
-use crate::base::object::Id;
+use crate::base::object::{Fields, Id};
 use crate::base::retry::{Deadline, Stop};
-use crate::client::{Client, Request};
+use crate::client::{CONCURRENCY, Client, Request};
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
@@ -23,9 +24,21 @@ use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
 #[derive(Serialize, Deserialize)]
 struct Found {
     id: Id,
+    /// Its uid, unless the task is for whichever Node has its name.
+    uid: Option<String>,
     was_cordoned: bool,
     /// Whether someone else has lifted the cordon, or deleted the Node, during the drain.
     is_uncordoned: Cell<bool>,
+}
+
+impl Found {
+    async fn get(&self, client: &Client) -> Result<Option<Value>, Failure> {
+        client.find(&Request::new(Method::GET, ["api", "v1", "nodes", &self.id.name])).await
+    }
+
+    fn is_namesake(&self, live: &Value) -> bool {
+        self.uid.as_deref().is_some_and(|uid| live["metadata"]["uid"] != uid)
+    }
 }
 
 /// The task's checkpoint.
@@ -98,10 +111,13 @@ impl Work {
     ) -> Result<Self, Failure> {
         let verb = if state == State::Absent { Verb::Delete } else { Verb::Patch };
         let mut work = Self::default();
+        let is_for_the_name = which.name().is_some() && state != State::Absent;
         let take = |node: Value| {
             let was_cordoned = node["spec"]["unschedulable"] == true;
-            let found = Found { id: Id::of(&node), was_cordoned, is_uncordoned: false.into() };
-            (found, Operation::on_listed(verb, &node))
+            let uid = (!is_for_the_name).then(|| node.text("/metadata/uid").to_owned());
+            let found = Found { id: Id::of(&node), uid, was_cordoned, is_uncordoned: false.into() };
+            let operation = Operation::on_listed(verb, &node);
+            (found, if is_for_the_name { operation.map(Operation::or_namesake) } else { operation })
         };
         for (found, operation) in which.read(client, take).await? {
             work.nodes.push(found);
@@ -136,6 +152,7 @@ impl Work {
             self.is_cleared.set(true);
         }
         job.attempt(client, deadline).await?;
+        let names = self.unreplaced(client).await?;
         let drain = Drain::survey(job, client, deadline, rules, &names).await?;
         match drain.run(&self.evictions).await {
             outcome if job.settings.check_mode => outcome,
@@ -148,12 +165,23 @@ impl Work {
         }
     }
 
+    /// The names of the Nodes, but for those that another has taken. Pods are bound to a name.
+    async fn unreplaced(&self, client: &Client) -> Result<Vec<&str>, Failure> {
+        let is_replaced = async |node: &Found| match node.uid {
+            Some(_) => node.get(client).await.map(|it| it.is_some_and(|it| node.is_namesake(&it))),
+            None => Ok(false),
+        };
+        let replaced: Vec<bool> =
+            stream::iter(&self.nodes).map(is_replaced).buffered(CONCURRENCY).try_collect().await?;
+        let kept = self.nodes.iter().zip(replaced).filter(|(_, is_replaced)| !is_replaced);
+        Ok(kept.map(|(node, _)| node.id.name.as_str()).collect())
+    }
+
     /// Fails if a Node has been uncordoned, since it may then have new pods.
     async fn check_cordons(&self, client: &Client) -> Result<(), Failure> {
         let mut open = Vec::new();
         for node in &self.nodes {
-            let request = Request::new(Method::GET, ["api", "v1", "nodes", &node.id.name]);
-            let live = client.find(&request).await?;
+            let live = node.get(client).await?.filter(|live| !node.is_namesake(live));
             let is_open = live.as_ref().map(|it| it["spec"]["unschedulable"] != true);
             node.is_uncordoned.set(is_open != Some(false));
             open.extend((is_open == Some(true)).then_some(node.id.name.as_str()));

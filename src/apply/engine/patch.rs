@@ -203,16 +203,19 @@ impl Engine<'_> {
     }
 
     async fn plan_missing(&self, item: &Item<'_>) -> Result<Plan, Failure> {
-        // One that was selected, or whose last finalizer this patch has removed, has gone since.
-        if (item.uid.is_some() && item.subresource().is_none())
-            || self.changes.is_in_doubt_about(&item.key)
-        {
+        // This patch has removed its last finalizer.
+        if self.changes.is_in_doubt_about(&item.key) {
             return Ok(Plan::KEEP);
         }
-        if let Some(subresource) = item.subresource()
-            && self.client.find(&item.whole()).await?.is_some()
-        {
-            return Err(Failure::arguments(format!("it has no subresource {subresource}.")));
+        if let Some(subresource) = item.subresource() {
+            let whole = self.client.find(&item.whole()).await?;
+            if whole.is_some_and(|whole| !item.is_namesake(&whole)) {
+                return Err(Failure::arguments(format!("it has no subresource {subresource}.")));
+            }
+        }
+        // One that was selected has gone since.
+        if item.uid.is_some() {
+            return Ok(Plan::KEEP);
         }
         if !self.settings.check_mode {
             return Err(object_missing("it"));

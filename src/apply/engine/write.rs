@@ -144,10 +144,13 @@ impl Engine<'_> {
             .await
     }
 
-    /// The live object. Only Kubernetes's own "not found" is taken for absence.
+    /// The live object. Only Kubernetes's own "not found", or a namesake, is taken for absence.
     pub async fn get(&self, item: &Item<'_>) -> Result<Option<Value>, Failure> {
         let response = self.client.send(&item.request(Method::GET)).await?;
-        if response.is_not_found() { Ok(None) } else { self.object(item, &response).map(Some) }
+        if response.is_not_found() {
+            return Ok(None);
+        }
+        Ok(Some(self.object(item, &response)?).filter(|live| !item.is_namesake(live)))
     }
 
     /// Sends `request`. A `write` is in doubt until an answer shows what became of it.
