@@ -65,3 +65,26 @@ def test_no_grace_period_removes_a_pod_that_is_stuck(apply, delete, node):
     apply(node.pod("stuck", grace=600))
     assert (delete(kind="pod/stuck"), delete(kind="pod/stuck")) == (["deleted"], ["unchanged"])
     assert delete.thrice(kind="pod/stuck", grace_period=0, wait=True) == ["deleted"]
+
+
+@pytest.mark.parametrize("cascade", ["orphan", "foreground"])
+def test_cascade_reaches_an_owner_that_is_being_deleted(apply, delete, cascade):
+    owner, dependent = kinds.config_map("owner"), kinds.config_map("dependent")
+    owner["metadata"]["finalizers"] = ["ex.test/hold"]
+    apply(owner)
+    uid = apply.get("cm", "owner")["metadata"]["uid"]
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}
+    dependent["metadata"]["ownerReferences"] = [reference]
+    apply(dependent)
+    assert delete(kind="cm/owner") == ["deleted"]
+    before = apply.writes()
+    assert delete(kind="cm/owner", cascade=cascade, check_mode=True) == ["unchanged"]
+    assert apply.writes() == before
+    result = delete.attempt(kind="cm/owner", cascade=cascade)
+    assert not result["changed"] and "deleted already" in result["warnings"][0]
+
+    def is_settled():
+        left = apply.get("cm", "dependent")
+        return not left if cascade == "foreground" else "ownerReferences" not in left["metadata"]
+
+    wait_until(is_settled, "the garbage collector")

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::item::Item;
 use super::plan::{Plan, Step};
 use super::{Engine, is_about_the_server};
+use crate::apply::job::Cascade;
 use crate::apply::lookalike::{Likeness, likeness};
 use crate::base::failure::{Cause, Failure, Retry};
-use crate::base::object::Id;
+use crate::base::object::{Fields, Id};
 use crate::client::CONCURRENCY;
 use crate::cluster::discovery::{self, Resource};
 
@@ -17,6 +18,27 @@ impl Engine<'_> {
     pub async fn plan_deletion(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
         self.check_deletion(item, &live).await?;
         Ok(Plan::new(Step::Delete, Some(live)))
+    }
+
+    /// A deletion that is under way takes up another `cascade` if it is asked for again.
+    ///
+    /// That counts as no change, since the collector soon takes its finalizer off again, and then
+    /// nothing shows that it was asked for.
+    pub async fn plan_cascade(&self, item: &Item<'_>, live: Value) -> Result<Plan, Failure> {
+        let (finalizer, fate) = match self.settings.cascade {
+            Cascade::Background => return Ok(Plan::KEEP),
+            Cascade::Foreground => ("foregroundDeletion", "are deleted now"),
+            Cascade::Orphan => ("orphan", "stay"),
+        };
+        // The server heeds no second deletion within a grace period.
+        if live.count("/metadata/deletionGracePeriodSeconds") > 0
+            || live.texts("/metadata/finalizers").contains(&finalizer)
+        {
+            return Ok(Plan::KEEP);
+        }
+        self.check_deletion(item, &live).await?;
+        let warning = format!("it was being deleted already. Any dependents that it has {fate}.");
+        Ok(Plan { warnings: vec![item.warning(&warning)], ..Plan::new(Step::Cascade, Some(live)) })
     }
 
     pub async fn check_deletion(&self, item: &Item<'_>, live: &Value) -> Result<(), Failure> {

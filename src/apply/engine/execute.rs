@@ -94,7 +94,7 @@ impl Engine<'_> {
     async fn take_step(&self, item: &Item<'_>, plan: Plan) -> Result<bool, Failure> {
         let (id, action, live) = (&item.id, plan.action(), plan.live());
         let live = live.as_ref();
-        if !matches!(plan.step, Step::Keep | Step::Adopt(_) | Step::Later) {
+        if !matches!(plan.step, Step::Keep | Step::Adopt(_) | Step::Cascade | Step::Later) {
             self.changes.expect(id, || self.expected(item, &plan));
         }
         let (answer, verb) = match (&plan.step, live) {
@@ -108,6 +108,15 @@ impl Engine<'_> {
                 self.keep(item, &plan);
                 return Ok(true);
             }
+            (Step::Cascade, Some(live)) => match self.delete(item, live, false).await? {
+                Err(refusal) if !refusal.is_race() && refusal.code != 404 => {
+                    (Err(refusal), "delete")
+                }
+                answer => {
+                    self.keep(item, &answer.map_or(Plan::KEEP, |_| plan));
+                    return Ok(true);
+                }
+            },
             (Step::Create(write), _) => {
                 self.mark_creation(item).await?;
                 (self.create(item, write.clone(), Mode::IfAt(None)).await?.1, "create")

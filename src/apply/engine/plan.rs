@@ -27,6 +27,8 @@ pub enum Step {
     Update(Write),
     Recreate,
     Delete,
+    /// It is being deleted already. Only tell the server what becomes of its dependents.
+    Cascade,
     Evict(Eviction),
     Approve,
     /// It can be checked only once something else is written, and is then planned again.
@@ -65,7 +67,7 @@ impl Plan {
 
     pub fn action(&self) -> Action {
         match self.step {
-            Step::Keep | Step::Adopt(_) => Action::Unchanged,
+            Step::Keep | Step::Adopt(_) | Step::Cascade => Action::Unchanged,
             Step::Later if self.live.is_some() => Action::Updated,
             Step::Create(_) | Step::Later => Action::Created,
             Step::Update(_) => Action::Updated,
@@ -159,9 +161,13 @@ impl Engine<'_> {
                     .or_insert(uid)
                     .clone();
                 // A namesake of the object that this task found has replaced it, and is to stay.
-                let is_gone =
-                    (is_going && !self.hastens(&live)) || live["metadata"]["uid"] != first;
-                if is_gone { Ok(Plan::KEEP) } else { self.plan_deletion(item, live).await }
+                if live["metadata"]["uid"] != first {
+                    Ok(Plan::KEEP)
+                } else if is_going && !self.hastens(&live) {
+                    self.plan_cascade(item, live).await
+                } else {
+                    self.plan_deletion(item, live).await
+                }
             }
             (_, Some(live)) if item.edited(&live) == Some(Value::Null) => {
                 self.plan_deletion(item, live).await
