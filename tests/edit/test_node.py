@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support import kinds
 from support.nodes import Node
 
 
@@ -96,3 +97,14 @@ def test_the_default_is_the_play_hosts_node_even_under_delegation(ansible, apply
     assert node.get()["metadata"]["labels"]["of"] == "m1"
     [deleted] = [result for result in run.task("Delete").values() if result["changed"]]
     assert {entry["name"] for entry in deleted["objects"]} == {other.name for other in others}
+
+
+def test_a_refusal_that_all_nodes_share_is_said_once(apply, node, unique):
+    nodes = [kinds.thing("v1", "Node", f"{unique}-{number}") for number in range(5)]
+    for each in nodes:
+        each["metadata"]["labels"] = {"test": unique}
+    apply(*nodes)
+    result = node(name=None, label_selectors=[f"test={unique}"], labels={"a": "b c"})
+    apply(*nodes, state="absent")
+    assert (len(result["problems"]), result["msg"].count("is invalid")) == (5, 1)
+    assert f"The same holds for Node {unique}-1" in result["msg"]

@@ -70,8 +70,11 @@ impl Failure {
         Err(all.with("problems", &problems).because(Evidence::Problems(problems)))
     }
 
-    fn reason(&self) -> &str {
-        self.subject.as_ref().map_or(&self.msg, |subject| &subject.reason)
+    /// What is wrong, less the object's name, which a server repeats in `Node "a" is invalid`.
+    fn reason(&self) -> String {
+        let Some(subject) = &self.subject else { return self.msg.clone() };
+        let name = subject.name.rsplit([' ', '/']).next().unwrap_or_default();
+        subject.reason.replace(&format!("\"{name}\" is "), "is ")
     }
 }
 
@@ -103,7 +106,7 @@ fn told(by_cause: &IndexMap<Cause, Vec<&Failure>>, detail: Detail) -> String {
 
 /// `problems`, in a list for each line of the message.
 fn alike<'a>(problems: &[&'a Failure]) -> Vec<Vec<&'a Failure>> {
-    let mut by_reason = IndexMap::<&str, Vec<&Failure>>::new();
+    let mut by_reason = IndexMap::<String, Vec<&Failure>>::new();
     problems.iter().for_each(|it| by_reason.entry(it.reason()).or_default().push(it));
     let lines = |same: Vec<&'a Failure>| match same.len() {
         ..=FEW => Vec::from_iter(same.into_iter().map(|problem| vec![problem])),
