@@ -42,6 +42,8 @@ pub fn agrees([live, merged, after]: [&Value; 3], place: Place<'_>, all: FieldSe
         _ if live == merged => live == after,
         // Server-side apply drops a map that it empties, or in a custom resource makes it null.
         (_, Value::Object(map)) if map.is_empty() => merged == after,
+        // It drops a list too, and a custom resource tells an empty one from none.
+        (_, Value::Array(items)) if items.is_empty() && !place.built_in => merged == after,
         _ if is_empty(merged) => is_empty(after),
         (Value::Object(map), _) => map.keys().all(|key| {
             let is_nulled = after.get(key) == Some(&Value::Null) && !live[key].is_null();

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::exclusive::{displace, is_displaced_port};
 use super::field_set::FieldSet;
 use super::lists::Keys;
+use crate::base::object::Fields;
 
 /// The taints that the control plane keeps on a Node, and would put back.
 const SYSTEM_TAINTS: [&str; 2] = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"];
@@ -44,19 +45,21 @@ pub enum Leftovers {
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub name: &'a str,
+    /// The object's, where that matters.
+    kind: &'a str,
     depth: usize,
     /// Whether Kubernetes itself defines it, so that its name says what it is.
     pub built_in: bool,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
     pub fn root(built_in: bool) -> Self {
-        Self { name: "", depth: 0, built_in }
+        Self { name: "", kind: "", depth: 0, built_in }
     }
 
-    pub fn field(self, name: &str) -> Place<'_> {
+    pub fn field(self, name: &'a str) -> Self {
         let built_in = self.built_in || (self.depth == 0 && name == "metadata");
-        Place { name, depth: self.depth + 1, built_in }
+        Self { name, depth: self.depth + 1, built_in, ..self }
     }
 
     /// Whether it is a map whose entries stand alone, rather than a block that is one setting.
@@ -78,7 +81,7 @@ impl<'a> Versions<'a> {
 
     /// The merged object.
     pub fn merge(&self, built_in: bool) -> Value {
-        let root = Place::root(built_in);
+        let root = Place { kind: self.live.text("/kind"), ..Place::root(built_in) };
         let mut merged = Self { leftovers: Leftovers::Stay, ..self.clone() }.merge_field(root);
         if self.leftovers == Leftovers::Go {
             let (foreign, not_applied) = (FieldSet::EMPTY, FieldSet::EMPTY);
@@ -112,6 +115,7 @@ impl<'a> Versions<'a> {
         let keys = || Keys::of(place.name, place.built_in, self.all);
         match (self.live, self.wanted) {
             (live, Value::Null) if self.previous.is_null() => live.clone(),
+            (Value::Object(_), Value::Object(_)) if self.is_one_value(place) => self.wanted.clone(),
             (Value::Object(live), Value::Object(_)) => self.merge_map(live, place),
             (Value::Object(live), Value::Null) if !live.is_empty() => {
                 or_null(self.empty_map(live, place, None).into())
@@ -128,6 +132,23 @@ impl<'a> Versions<'a> {
             },
             (_, wanted) => wanted.clone(),
         }
+    }
+
+    /// Whether it is an atomic map that another has written, so that a key more is drift.
+    ///
+    /// Some atomic maps are there to be added to: a controller completes a reference, and a
+    /// platform narrows a `nodeSelector` or a webhook's selector. A workload's is immutable.
+    fn is_one_value(&self, place: Place<'_>) -> bool {
+        if self.not_applied.is_empty() || !self.claims.is_empty() {
+            return false;
+        }
+        if place.built_in {
+            return matches!(
+                (place.kind, place.name),
+                ("PodDisruptionBudget", "selector") | ("NetworkPolicy", "podSelector")
+            );
+        }
+        self.foreign.is_leaf() && self.all.is_leaf() && self.live.get("name").is_none()
     }
 
     fn merge_map(&self, live: &Map<String, Value>, place: Place<'_>) -> Value {

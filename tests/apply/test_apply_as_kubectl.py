@@ -142,3 +142,53 @@ def test_a_null_namespace_sends_no_deletion_to_default(ansible, cluster, unique)
     run = ansible.play([task | {"ignore_errors": True} for task in tasks], ["m1"])
     assert [event["result"]["cause"] for event in run.events] == ["invalid_arguments"] * 2
     cluster.kubectl("delete", "configmap", unique)
+
+
+def drift(apply, manifest, **spec):
+    name = f"{manifest['kind']}/{manifest['metadata']['name']}"
+    apply.kubectl("patch", name, "--type=merge", "-p", json.dumps({"spec": spec}))
+
+
+@pytest.mark.parametrize("selector", [{}, {"matchLabels": {"a": "b"}}], ids=str)
+@pytest.mark.parametrize(
+    ("version", "kind", "field"),
+    [
+        ("policy/v1", "PodDisruptionBudget", "selector"),
+        ("networking.k8s.io/v1", "NetworkPolicy", "podSelector"),
+    ],
+)
+def test_a_policy_that_was_narrowed_is_put_back(apply, version, kind, field, selector):
+    policy = kinds.thing(version, kind, "p", spec={field: selector})
+    apply(policy)
+    drift(apply, policy, **{field: {"matchLabels": {"z": "z"}}})
+    assert apply.attempt(policy, force_conflicts=False)["cause"] == "field_conflict"
+    assert apply.thrice(policy) == ["updated"]
+    assert apply.get(kind, "p")["spec"][field] == selector
+
+
+def test_a_custom_resources_atomic_maps_and_emptied_lists(apply, unique):
+    group, text = f"{unique}.test", {"type": "string"}
+    granular = {"type": "object", "additionalProperties": text}
+    atomic = granular | {"x-kubernetes-map-type": "atomic"}
+    item = {"type": "object", "required": ["name"], "properties": {"name": text}}
+    keys = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+    definition = kinds.definition(group)
+    schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["spec"]["properties"] = {
+        "granular": granular,
+        "atomic": atomic,
+        "ref": atomic,
+        "keyed": {"type": "array", "items": item, **keys},
+        "set": {"type": "array", "items": text, "x-kubernetes-list-type": "set"},
+    }
+    maps = {name: {"a": "1"} for name in ("granular", "atomic")} | {"ref": {"name": "a"}}
+    apply(definition, kinds.foo(group, **maps, keyed=[{"name": "a"}], set=["a"]))
+    foo = kinds.foo(group, **maps, keyed=[], set=[])
+    assert apply.thrice(foo) == ["updated"]
+    assert apply.get(f"foos.{group}", "f")["spec"] == foo["spec"]
+
+    drift(apply, foo | {"kind": f"foos.{group}"}, **{name: {"z": "z"} for name in maps})
+    assert apply.thrice(foo) == ["updated"]
+    spec = apply.get(f"foos.{group}", "f")["spec"]
+    assert [name for name in maps if "z" in spec[name]] == ["granular", "ref"]
+    apply(definition, state="absent")
