@@ -44,7 +44,7 @@ pub fn serve(name: &str, request: &str, reserved: &[String]) -> String {
         let result = interrupt::until_terminated(dispatch(name, args, context)).await?;
         Ok(reply::without_reserved_keys(result, reserved, name == "kube_info")?)
     };
-    reply::ascii(&guard(name, || tasks::run(request, task)))
+    reply::ascii(&reply::with_objects_as_text(guard(name, || tasks::run(request, task))))
 }
 
 fn guard(name: &str, run: impl FnOnce() -> Result<Value, Failure> + UnwindSafe) -> Value {

@@ -25,6 +25,21 @@ pub fn ascii(result: &Value) -> String {
     escaped
 }
 
+/// Turns `objects` into text, for a controller that will read it back.
+///
+/// Ansible walks a module's output three times, which for many objects takes longer than the task.
+pub fn with_objects_as_text(mut result: Value) -> Value {
+    // One of those walks marks text as no template, so a name that could be one goes the usual way.
+    let is_inert = |text: &String| !["{{", "{%", "{#"].iter().any(|start| text.contains(start));
+    if let Some(all) = result.as_object_mut().filter(|all| all.contains_key("muster_slice"))
+        && let Some(text) = all.get("objects").map(Value::to_string).filter(is_inert)
+    {
+        all.remove("objects");
+        all.insert("muster_objects".to_owned(), text.into());
+    }
+    result
+}
+
 /// Takes out the keys that Ansible would drop silently or fail on, and says so.
 ///
 /// A task that `only_reads` fails, since it has nothing else to give. Any other has done its work.
@@ -85,6 +100,16 @@ mod tests {
         let text = ascii(&all);
         assert!(text.is_ascii() && !text.contains(['\n', '\r', '\x0b', '\x0c', '\x1c']));
         assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), all);
+    }
+
+    #[test]
+    fn objects_become_text_only_in_a_slice_and_if_they_hold_no_jinja() {
+        let sliced = |name| json!({"muster_slice": {}, "objects": [{"name": name}]});
+        let packed = json!({"muster_slice": {}, "muster_objects": r#"[{"name":"a"}]"#});
+        assert_eq!(with_objects_as_text(sliced("a")), packed);
+        for kept in [sliced("{{ a }}"), json!({"objects": []})] {
+            assert_eq!(with_objects_as_text(kept.clone()), kept);
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import threading
 import time
@@ -76,6 +77,8 @@ class Slices:
             result = self._transport.call(self._task, request)
         finally:
             returned.set()
+        if "muster_objects" in result:
+            result["objects"] = json.loads(result.pop("muster_objects"))
         reply = Reply(result, **result.pop("muster_slice", {}))
         self._checkpoint = reply.checkpoint or self._checkpoint
         if reply.paused and "cause" in result:
