@@ -15,6 +15,8 @@ from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
 from lab.controller import Ansible
 from lab.host import Host
+from support.applying import Applier
+from support.nodes import Node
 
 
 def pytest_addoption(parser):
@@ -112,3 +114,25 @@ def ansible(tmp_path):
 def core():
     """`core(task, **options)` runs a task of the built library without Ansible."""
     return built.call
+
+
+@pytest.fixture
+def apply(core, cluster):
+    return Applier(core, cluster)
+
+
+@pytest.fixture
+def patch(apply):
+    return apply.with_module("kube_patch")
+
+
+@pytest.fixture
+def delete(apply):
+    return apply.with_module("kube_delete")
+
+
+@pytest.fixture
+def node(apply):
+    node = Node(apply)
+    yield node
+    node.delete()

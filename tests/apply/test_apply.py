@@ -14,11 +14,6 @@ from support import kinds
 from support.applying import Applier
 
 
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
-
-
 @pytest.mark.parametrize("version", ["1.34", "1.23", "1.20"])
 def test_objects_are_created_updated_and_deleted(core, clusters, version):
     apply = Applier(core, clusters(version))

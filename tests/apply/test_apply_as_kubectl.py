@@ -6,12 +6,6 @@ import json
 import pytest
 
 from support import kinds
-from support.applying import Applier
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 def with_pod(**fields):

@@ -13,11 +13,6 @@ RBAC_WRITER = kinds.rule("get create patch", "roles rolebindings", kinds.RBAC)
 READ_SECRETS = kinds.rule("get list", "secrets")
 
 
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
-
-
 @pytest.fixture(params=["1.34", "1.20"])
 def anywhere(request, core, clusters):
     return Applier(core, clusters(request.param))

@@ -14,11 +14,6 @@ from support.manifests import encoded
 LITERALS = "secret generic s --from-literal=a=1 --from-literal=b=2"
 
 
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
-
-
 @pytest.fixture(params=["1.34", "1.20"])
 def anywhere(request, core, clusters):
     return Applier(core, clusters(request.param))

@@ -7,14 +7,8 @@ import time
 import pytest
 
 from support import kinds
-from support.applying import Applier
 
 ADMISSION = "admissionregistration.k8s.io/v1"
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 @pytest.fixture

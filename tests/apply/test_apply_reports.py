@@ -3,13 +3,7 @@
 import pytest
 
 from support import kinds
-from support.applying import Applier
 from support.balancer import rewriting
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,10 @@
 """A check does not block a task that itself lifts the limit, or frees what it needs."""
 
-import pytest
-
 from lab.process import wait_until
 from support import kinds
 from support.applying import Applier
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 def quota(**hard):

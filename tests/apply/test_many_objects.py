@@ -8,16 +8,10 @@ import pytest
 
 from lab.process import wait_until
 from support import kinds
-from support.applying import Applier
 from support.gateways import haproxy_gateway
 
 # The fewest objects of one kind that are listed.
 MANY = 10
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 def many(make, prefix="o", count=MANY, **fields):

@@ -16,11 +16,6 @@ PREFIX = "applyset.kubernetes.io/"
 KEPT = kinds.config_map("kept")
 
 
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
-
-
 def done(result):
     assert not result.get("failed"), result["msg"]
     return [(it["action"], it["name"]) for it in result["objects"] if it["action"] != "unchanged"]

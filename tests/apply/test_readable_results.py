@@ -2,17 +2,9 @@
 
 import json
 
-import pytest
-
 from support import kinds
-from support.applying import Applier
 
 COREFILE = ".:53 {\n    errors\n    cache 30\n    loop\n}\n"
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 def test_a_changed_line_is_printed_as_one_under_a_summary(ansible, apply):

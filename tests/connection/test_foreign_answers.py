@@ -5,17 +5,11 @@ import json
 import pytest
 
 from support import kinds
-from support.applying import Applier
 from support.balancer import rewriting
 
 JSON = "status 200 content-type application/json string"
 HTML = "status 200 content-type text/html string '<html>Sign in</html>'"
 OBJECT = "{ path_end /configmaps/c }"
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
 
 
 def version(major, minor, git):

@@ -7,20 +7,6 @@ import pytest
 import yaml
 
 from lab import CHECKOUT
-from support.applying import Applier
-from support.nodes import Node
-
-
-@pytest.fixture
-def apply(core, cluster):
-    return Applier(core, cluster)
-
-
-@pytest.fixture
-def node(apply):
-    node = Node(apply)
-    yield node
-    node.delete()
 
 
 @pytest.fixture
@@ -66,16 +52,6 @@ def named(review):
         return yaml.safe_load(re.search(r"`(\{.*?\})`", review(module, options)["fix"])[1])
 
     return named
-
-
-@pytest.fixture
-def patch(apply):
-    return apply.with_module("kube_patch")
-
-
-@pytest.fixture
-def delete(apply):
-    return apply.with_module("kube_delete")
 
 
 @pytest.fixture
