@@ -102,6 +102,7 @@ def test_what_no_kubelet_would_ask_stays_pending_with_its_reason(approve, machin
         ask("server", name, "shop.example.test"): "DNS:shop.example.test is neither",
         ask("server", name, "192.0.2.22"): f"belongs to Node {other.name}",
         ask("server", name, "10.233.0.1"): "belongs to the API server",
+        ask("server", name, x509.DNSName("10.233.0.1")): "belongs to the API server",
         ask("server", name, "kubernetes.default.svc"): "belongs to the API server",
     }
     sound = ask("server", name, "192.0.2.21")
@@ -237,6 +238,14 @@ def test_the_rights_that_a_failure_offers_are_enough(approve, machine, core, clu
     assert {right["verb"] for right in refused["missing"]} == {"update", "approve"}
     core("kube_apply", kubeconfig=cluster.kubeconfig(), definition=refused["rbac"])
     assert approve(machine, kubeconfig=own)["approved"] == [asked]
+
+    signers = {"apiGroups": ["certificates.k8s.io"], "resources": ["signers"], "verbs": ["approve"]}
+    cluster.kubectl("replace", "-f-", stdin=role | {"rules": [*role["rules"], signers]})
+    # This user may not read the API server's Service, so any address could be that one.
+    machine.register("192.0.2.51", "10.233.0.1")
+    sound, greedy = (machine.ask("server", it) for it in ("192.0.2.51", "10.233.0.1"))
+    result = approve(machine, kubeconfig=own, addresses=["192.0.2.51", "10.0.0.0/8"])
+    assert result["approved"] == [sound] and "default/kubernetes" in reasons(result)[greedy]
 
 
 def test_in_a_play_each_host_gets_its_own_and_one_master_writes(ansible, cluster, machines):

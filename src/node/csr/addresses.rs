@@ -52,8 +52,8 @@ impl TryFrom<String> for Allowed {
 pub struct Owners {
     /// The Nodes, by name.
     pub nodes: BTreeMap<String, Value>,
-    /// The addresses of the Service `kubernetes`.
-    pub api: Vec<HostName>,
+    /// The addresses of the Service `kubernetes`, if they are known.
+    pub api: Option<Vec<String>>,
 }
 
 impl Owners {
@@ -68,7 +68,7 @@ impl Owners {
         if is_spelled(name, node) || allowed.contains(&Allowed::Exactly(name.clone())) {
             return None;
         }
-        if self.api.contains(name) || is_a_services(name) {
+        if self.api.iter().flatten().any(|it| is_spelled(name, it)) || is_a_services(name) {
             return Some(format!("{name} belongs to the API server or another Service"));
         }
         let mut others = self.nodes.iter().filter(|(other, _)| *other != node);
@@ -80,6 +80,10 @@ impl Owners {
             _ => false,
         };
         match (name, self.nodes.get(node)) {
+            (HostName::Ip(_), _) if self.api.is_none() => Some(format!(
+                "{name} could be the API server's (let this user get the Service \
+                 default/kubernetes, or list that very address in addresses)"
+            )),
             _ if allowed.iter().any(covers) => None,
             (HostName::Dns(text), Some(own)) if text.is_empty() && has_an_old_kubelet(own) => None,
             (HostName::Dns(text), _) if text.contains('*') => Some(format!("{name} is a wildcard")),
@@ -137,7 +141,7 @@ mod tests {
         let nodes = [("a", node(&[&own[..], &taken].concat())), ("b", node(&["192.0.2.2"]))];
         let owners = Owners {
             nodes: nodes.map(|(name, node)| (name.to_owned(), node)).into(),
-            api: vec![HostName::parse("10.96.0.1")],
+            api: Some(vec!["10.96.0.1".to_owned()]),
         };
         let allows = |name: &str, allowed: &[&str], believes| {
             let allowed = allowed.iter().map(|it| Allowed::try_from(it.to_string()).unwrap());

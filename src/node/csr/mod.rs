@@ -20,7 +20,6 @@ use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, remove};
 use crate::base::retry::{Deadline, Stop};
 use crate::client::{self, CONCURRENCY, Client};
-use crate::pki::HostName;
 pub use addresses::Allowed;
 use addresses::Owners;
 use outstanding::{Kubelet, Status};
@@ -142,7 +141,7 @@ impl<'a> Approval<'a> {
             (node.text("/metadata/name").to_owned(), node)
         };
         let nodes = selector.read(client, &selector.resources(client).await?, entry).await?;
-        let api = if has_names { api_addresses(client).await? } else { Vec::new() };
+        let api = if has_names { api_addresses(client).await? } else { None };
         Ok(Owners { nodes: nodes.into_iter().collect(), api })
     }
 
@@ -203,12 +202,13 @@ impl<'a> Approval<'a> {
 }
 
 /// Where pods find the API server, if the user may know.
-async fn api_addresses(client: &Client) -> Result<Vec<HostName>, Failure> {
+async fn api_addresses(client: &Client) -> Result<Option<Vec<String>>, Failure> {
     let request = client::Request::get("api/v1/namespaces/default/services/kubernetes");
     let service = match client.find(&request).await {
-        Err(failure) if failure.cause == Cause::Forbidden => Value::Null,
+        Err(failure) if failure.cause == Cause::Forbidden => return Ok(None),
         found => found?.unwrap_or_default(),
     };
     let first = service["spec"]["clusterIP"].as_str();
-    Ok(first.into_iter().chain(service.texts("/spec/clusterIPs")).map(HostName::parse).collect())
+    let all = first.into_iter().chain(service.texts("/spec/clusterIPs"));
+    Ok(Some(all.map(String::from).collect()))
 }
