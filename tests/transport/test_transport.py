@@ -127,6 +127,15 @@ def test_a_copy_that_has_passed_is_checked_again_once_it_is_written_to(ansible, 
     assert [path.read_bytes() for path in cached(machine)] == [LIBRARY.read_bytes()]
 
 
+def test_a_note_that_is_no_plain_file_is_neither_followed_nor_waited_for(ansible, master):
+    machine = master()
+    note = 'cd ~/.cache/muster && note=$(basename *.so .so).checked && rm -f "$note" && '
+    link = {"raw": note + 'echo mine > ~/own && ln -s ~/own "$note" && sleep 1'}
+    tasks = [{WAIT: {}}, link, {WAIT: {}}, {"raw": note + 'mkfifo "$note"'}, {WAIT: {}}]
+    assert_ready(ansible.play(tasks, {"master": machine}).result)
+    assert machine.run("cat ~/own").strip() == "mine"
+
+
 def test_old_releases_leave_the_cache(ansible, master):
     machine = master()
     machine.run("mkdir -p ~/.cache; mkdir -m 700 ~/.cache/muster; cd ~/.cache/muster; mkdir stray")

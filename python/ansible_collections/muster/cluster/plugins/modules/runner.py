@@ -39,6 +39,8 @@ HEARTBEAT_SECONDS = 0.1
 GRACE_SECONDS = 0.4
 # These edit the host's files, so they are left to stop between two steps.
 NEVER_KILLED = ("kube_hostname",)
+# In the cache, no link is followed and no FIFO is waited for.
+PLAIN_FILE = os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 def read_arguments() -> "dict[str, str]":
@@ -101,7 +103,7 @@ def is_intact(descriptor: int, digest: str, receipt: str) -> bool:
         return False
     state = repr((status.st_ino, status.st_size, status.st_ctime_ns, time.time() // 3600)).encode()
     try:
-        with open(receipt, "rb", buffering=0) as file:
+        with open(os.open(receipt, os.O_RDONLY | PLAIN_FILE), "rb", buffering=0) as file:
             if file.read() == state:
                 return True
     except OSError:
@@ -113,7 +115,7 @@ def is_intact(descriptor: int, digest: str, receipt: str) -> bool:
         return False
     # Clocks are coarse: a write just after the last one might leave the ctime as it is.
     if time.time() - status.st_ctime > 1:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | PLAIN_FILE
         with contextlib.suppress(OSError), open(os.open(receipt, flags, 0o600), "wb") as note:
             note.write(state)
     return True
@@ -130,7 +132,7 @@ def open_cached(digest: str) -> "int | None":
             if not is_private(os.lstat(directory)):
                 continue
             stem = os.path.join(directory, digest)
-            descriptor = os.open(stem + ".so", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            descriptor = os.open(stem + ".so", os.O_RDONLY | PLAIN_FILE)
             if is_intact(descriptor, digest, stem + ".checked"):
                 return descriptor
             os.close(descriptor)
