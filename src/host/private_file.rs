@@ -1,4 +1,4 @@
-//! A file that only its owner may read, and that several tasks may rewrite at once.
+//! A file that only its owner may read, and that tasks and kubectl may rewrite at once.
 
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind};
@@ -18,13 +18,16 @@ use crate::pki::Material;
 const MODE: u32 = 0o600;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
-/// A lock that lasts longer is no writer's: programs hold one to keep systemd-tmpfiles away.
+/// A lock that lasts longer is no writer's: programs hold a directory's to keep systemd-tmpfiles
+/// away, and a kubectl that is killed leaves its own.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// The file, which need not exist.
 pub struct PrivateFile {
     /// Where it is, past any symbolic links.
     pub path: PathBuf,
+    /// The path by which it was named.
+    named: PathBuf,
     /// Whose it is to be. Without one, a file that exists keeps its owner.
     owner: Option<User>,
 }
@@ -37,16 +40,54 @@ pub struct Found {
     pub status: Metadata,
 }
 
+/// Keeps other writers out until it is dropped.
+pub struct Lock {
+    _directory: Option<File>,
+    made: Vec<PathBuf>,
+    /// The lock files that another program has left behind. They stay.
+    pub stale: Vec<PathBuf>,
+}
+
+impl Lock {
+    /// Takes `FILE.lock` as client-go does, by being the one to create it.
+    fn take(&mut self, file: &Path) {
+        let (path, started) = (file.with_added_extension("lock"), Instant::now());
+        loop {
+            match File::create_new(&path) {
+                Ok(_) => return self.made.push(path),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                // A link may be in a directory that is read-only.
+                Err(_) => return,
+            }
+            let made = path.symlink_metadata().and_then(|status| status.modified());
+            let age = made.ok().and_then(|made| made.elapsed().ok()).unwrap_or_default();
+            if age.max(started.elapsed()) >= LONGEST_WAIT {
+                return self.stale.push(path);
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        for path in &self.made {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
 impl PrivateFile {
     /// The file that `path` leads to. A link to it stays a link.
     pub fn new(path: &Path, owner: Option<User>) -> Result<Self, Failure> {
-        let mut path = path::absolute(path).map_err(|error| failure(path, "found", &error))?;
+        let named = path::absolute(path).map_err(|error| failure(path, "found", &error))?;
+        let mut path = named.clone();
         for _ in 0..MOST_LINKS {
             let Ok(link) = fs::read_link(&path) else { break };
             path.pop();
             path.push(link);
         }
-        Ok(Self { path, owner })
+        Ok(Self { path, named, owner })
     }
 
     /// `None` if there is no such file yet.
@@ -64,8 +105,8 @@ impl PrivateFile {
         status.map(read).transpose()
     }
 
-    /// Makes its directory, and keeps other tasks from writing there until the result is dropped.
-    pub fn lock(&self) -> Result<Option<File>, Failure> {
+    /// Makes its directory, and waits for its turn among other tasks and kubectl.
+    pub fn lock(&self) -> Result<Lock, Failure> {
         let directory = self.path.parent().unwrap_or(&self.path);
         let missing = Vec::from_iter(directory.ancestors().take_while(|above| !above.exists()));
         for new in missing.into_iter().rev() {
@@ -82,6 +123,12 @@ impl PrivateFile {
         let is_held = |lock: &File| matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
         while lock.as_ref().is_some_and(is_held) && started.elapsed() < LONGEST_WAIT {
             thread::sleep(POLL);
+        }
+        let mut lock = Lock { _directory: lock, made: Vec::new(), stale: Vec::new() };
+        lock.take(&self.path);
+        // kubectl locks the path that it was given, even if that is a link.
+        if self.named != self.path {
+            lock.take(&self.named);
         }
         Ok(lock)
     }

@@ -9,3 +9,17 @@ pub fn parts(token: &str) -> Option<[Value; 2]> {
     let decode = |part| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(part).ok()?).ok();
     Some([decode(header)?, decode(claims)?])
 }
+
+/// Whom a token with `claims` is for. One audience may be written without a list.
+pub fn audiences(claims: &Value) -> &[Value] {
+    match &claims["aud"] {
+        Value::Null => &[],
+        Value::Array(several) => several,
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// Whether it is for its issuer, as an account's token is unless it or the server says otherwise.
+pub fn is_for_its_issuer(claims: &Value) -> bool {
+    audiences(claims).contains(&claims["iss"])
+}

@@ -5,12 +5,13 @@ import codecs
 import json
 import os
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import yaml
 
 from lab import CHECKOUT, pki, programs
+from lab.process import wait_until
 from support.heartbeats import Api
 
 OTHERS = (CHECKOUT / "tests/cases/kubeconfig-of-others.yaml").read_text()
@@ -182,6 +183,53 @@ def test_a_renewed_certificate_replaces_the_old_and_the_users_own_settings_stay(
     after = read(dest)
     del after["contexts"][0]["context"]["extensions"]
     assert after == copied | {"users": renewed["users"]}
+
+
+def test_the_users_own_credentials_give_way_only_to_ones_that_do_as_much(
+    write, plane, dest, account, tmp_path
+):
+    def token(*flags):
+        return plane.kubectl("create", "token", account, *flags).stdout.strip()
+
+    def dave(days):
+        return client(plane.ca.issue("dave", usages=["client"], days=(-1, days)))
+
+    as_account, as_dave = {"service_account": account, "ttl": "2h"}, {"kubeconfig": plane.config()}
+    as_dave["kubeconfig"]["users"][0]["user"] = dave(30)
+    bundle = plane.ca.cert.read_bytes() + pki.authority(tmp_path / "next").cert.read_bytes()
+    both = {"certificate-authority-data": base64.b64encode(bundle).decode()}
+    for task, user, trust, stays in [
+        (as_account, {"token": token("--duration=1h")}, {}, False),
+        (as_account, {"token": token("--duration=40h")}, {}, True),
+        (as_account, {"token": forged(token(), 1, lambda _: {"exp": None})}, {}, True),
+        (as_account, {"token": token("--duration=2h", "--audience=vault")}, {}, True),
+        (as_dave, dave(29), {}, False),
+        (as_dave, dave(3650), {}, True),
+        (as_dave, dave(29), both, True),
+    ]:
+        config = plane.config()
+        config["users"][0]["user"] = user
+        config["clusters"][0]["cluster"] |= trust
+        dest.write_text(json.dumps(config))
+        before = meanings(dest)["lab"]
+        results = [write(name="lab", **task, check_mode=mode) for mode in (True, False)]
+        assert ["lab-old" in str(it.get("warnings")) for it in results] == [stays] * 2
+        after = meanings(dest)
+        assert after.pop("lab") != before and after == ({"lab-old": before} if stays else {})
+        assert whoami(dest) and not write(name="lab", **task)["changed"]
+
+
+def test_what_takes_turns_at_a_name_is_kept_once(write, cluster, dest, account):
+    tasks = [{"service_account": it} for it in (account, "default")]
+    tasks.append({"kubeconfig": cluster.config()})
+    sizes = []
+    for _ in range(4):
+        assert all(write(name="turn", **task)["changed"] for task in tasks)
+        sizes.append([len(read(dest)[it]) for it in ("contexts", "clusters", "users")])
+    assert sizes[2] == sizes[3]
+    users = {name: whoami(dest, f"--context={name}").split(":")[-1] for name in meanings(dest)}
+    kept = {"turn-old": account, "turn-old-2": "default", "turn-old-3": "admin"}
+    assert users == {"turn": "admin", **kept}
 
 
 def test_only_the_same_users_token_replaces_one_that_muster_wrote(write, plane, dest):
@@ -383,6 +431,32 @@ def test_tasks_that_write_one_file_at_once_lose_no_context(write, dest):
     with ThreadPoolExecutor(12) as pool:
         assert all(pool.map(lambda name: write(name=name)["changed"], names))
     assert {entry["name"] for entry in read(dest)["contexts"]} == set(names)
+
+
+@pytest.mark.parametrize("locked", ["config", "real"])
+def test_a_task_waits_for_kubectl_which_cannot_write_during_its_turn(write, dest, locked):
+    (real := dest.with_name("real")).write_text(OTHERS)
+    dest.symlink_to("real")
+    (lock := dest.with_name(f"{locked}.lock")).touch()
+    with ThreadPoolExecutor() as pool:
+        task = pool.submit(write, name="muster")
+        if locked == "config":
+            wait_until(dest.with_name("real.lock").exists, "the task's own lock")
+            argv = [programs.kubectl(), f"--kubeconfig={real}", "config", "set-context", "late"]
+            assert b"real.lock" in subprocess.run(argv, capture_output=True, check=False).stderr
+        assert not wait([task], timeout=0.5).done
+        real.write_text(f"{OTHERS}# Written under the lock.\n")
+        lock.unlink()
+        assert task.result()["changed"]
+    assert "under the lock" in real.read_text() and "muster" in meanings(dest)
+    assert set(dest.parent.iterdir()) == {dest, real}
+
+
+def test_a_lock_that_was_left_behind_is_named_and_stops_nothing(write, dest):
+    (lock := dest.with_name("config.lock")).touch()
+    os.utime(lock, (0, 0))
+    assert str(lock) in write()["warnings"][0]
+    assert whoami(dest) == "admin" and lock.exists()
 
 
 def test_three_masters_write_one_file_on_the_controller(ansible, plane, dest, account):

@@ -8,6 +8,7 @@ use super::soundness;
 use crate::base::failure::Failure;
 use crate::base::object::Fields;
 use crate::kubeconfig::file;
+use crate::pki::jwt;
 use crate::yaml;
 
 /// The fields that say where a cluster is and how to know it. Any others are the file's own.
@@ -80,10 +81,14 @@ impl Document {
         yaml::revise(&yaml::ended(original), self.content.as_object().unwrap_or(&Map::new()))
     }
 
-    /// Each context that has a token, with that token.
+    /// Each context that has a token for the API server, with that token.
     pub fn tokens(&self) -> impl Iterator<Item = (&str, &str)> {
         self.contexts()
             .filter_map(|name| Some((name, self.used_by(name, Kind::User)?["token"].as_str()?)))
+            .filter(|(name, token)| {
+                self.subject(name).is_some()
+                    || jwt::parts(token).is_some_and(|[_, claims]| jwt::is_for_its_issuer(&claims))
+            })
     }
 
     /// Whether a context is current.
@@ -111,6 +116,12 @@ impl Document {
     /// The cluster or user of `context`.
     pub(super) fn used_by(&self, context: &str, kind: Kind) -> Option<&Value> {
         self.get(kind, self.get(Kind::Context, context)?[kind.key()].as_str()?)
+    }
+
+    /// Whether a context other than `context` uses the cluster or user `name`.
+    pub(super) fn is_others(&self, context: &str, kind: Kind, name: &str) -> bool {
+        let mut contexts = self.list(Kind::Context).iter();
+        contexts.any(|other| other["name"] != context && other["context"][kind.key()] == name)
     }
 
     pub(super) fn set(&mut self, kind: Kind, name: &str, content: Value) {

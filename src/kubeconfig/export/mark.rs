@@ -12,7 +12,7 @@ use crate::base::object::Fields;
 const NAME: &str = "muster.cluster";
 
 /// What a context was written for, which neither an address nor an opaque token can tell.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     /// The uid of `kube-system`, if the task may read it.
     #[serde(rename = "cluster-uid", skip_serializing_if = "Option::is_none")]

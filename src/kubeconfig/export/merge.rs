@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::document::{CREDENTIALS, Document, Kind, TRUST};
 use super::succession::Difference;
-use super::{Export, file_id};
+use super::{Export, Subject, file_id};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::Fields;
 use crate::kubeconfig::parse_server;
@@ -56,13 +56,10 @@ impl Export {
 
     /// Whether this context may have been written as `name` before.
     pub fn may_be_called(&self, name: &str) -> bool {
-        let is_made_from = |stem: &str| {
-            let number = name.strip_prefix(stem).map(|rest| rest.strip_prefix('-').unwrap_or(rest));
-            number.is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
-        };
+        let old = format!("{}{OLD}", self.name);
         name == self.name
             || (self.fallback.as_ref())
-                .is_some_and(|it| is_made_from(it) || is_made_from(&format!("{}{OLD}", self.name)))
+                .is_some_and(|it| is_numbered(name, it) || is_numbered(name, &old))
     }
 
     /// A default name is taken from another context only for a cluster that was built again.
@@ -83,20 +80,36 @@ impl Export {
         }
     }
 
-    /// Keeps what [`Self::name`] stands for under another name, unless one has it already.
+    /// Keeps what [`Self::name`] stands for under another name: one that has it already, or has
+    /// an earlier state of it, or else a new one.
     fn set_aside(&mut self, file: &mut Document, difference: Difference) {
         let name = &self.name;
         let meaning = |context| [Kind::Cluster, Kind::User].map(|it| file.used_by(context, it));
         let twin = file.contexts().find(|other| other != name && meaning(other) == meaning(name));
-        let kept = twin.map_or_else(|| vacant(file, &format!("{name}{OLD}")), String::from);
+        let (old, subject) = (format!("{name}{OLD}"), file.subject(name));
+        let is_earlier = |other: &&str| {
+            is_numbered(other, &old)
+                && subject.is_some()
+                && file.subject(other) == subject
+                && file.used_by(other, Kind::Cluster) == file.used_by(name, Kind::Cluster)
+        };
+        let earlier = file.contexts().find(is_earlier).filter(|_| twin.is_none());
+        let kept = twin.or(earlier).map_or_else(|| vacant(file, &old), String::from);
+        if let Some(subject) = subject.filter(|_| earlier.is_some()) {
+            renew(file, &kept, name, &subject);
+        }
         let mut context = file.get(Kind::Context, name).cloned().unwrap_or_default();
         if file.get(Kind::Context, &kept).is_none() {
             file.set(Kind::Context, &kept, context.clone());
         }
         // Such settings as a proxy were for the old address.
         if difference == Difference::Address {
-            context["cluster"] = Value::Null;
-            file.set(Kind::Context, name, context);
+            if file.is_others(name, Kind::Cluster, context.text("/cluster")) {
+                context["cluster"] = Value::Null;
+                file.set(Kind::Context, name, context);
+            } else {
+                file.set(Kind::Cluster, context.text("/cluster"), json!({}));
+            }
         }
         self.warnings.push(format!(
             "The context that was called {name:?} in dest {difference}. It is kept as {kept:?}."
@@ -137,6 +150,22 @@ fn numbered(name: &str) -> impl Iterator<Item = String> {
     [name.to_owned()].into_iter().chain((2u32..).map(move |number| format!("{name}-{number}")))
 }
 
+/// Whether `name` is among the [`numbered`] forms of `stem`.
+fn is_numbered(name: &str, stem: &str) -> bool {
+    let number = name.strip_prefix(stem).map(|rest| rest.strip_prefix('-').unwrap_or(rest));
+    number.is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Gives the context `earlier` the credentials of `later`. Muster wrote both for `subject`.
+fn renew(file: &mut Document, earlier: &str, later: &str, subject: &Subject) {
+    let user = file.used_by(later, Kind::User).and_then(Value::as_object).cloned();
+    let mut context = file.get(Kind::Context, earlier).cloned().unwrap_or_default();
+    context["user"] =
+        put(file, earlier, Kind::User, &user.unwrap_or_default(), &CREDENTIALS).into();
+    file.set(Kind::Context, earlier, context);
+    file.mark(earlier, subject);
+}
+
 fn vacant(file: &Document, name: &str) -> String {
     numbered(name).find(|name| file.get(Kind::Context, name).is_none()).unwrap_or_default()
 }
@@ -157,10 +186,7 @@ fn put(
     }
     let content = Value::from(content);
 
-    let is_others = |name: &str| {
-        let mut contexts = document.list(Kind::Context).iter();
-        contexts.any(|other| other["name"] != context && other["context"][kind.key()] == name)
-    };
+    let is_others = |name: &str| document.is_others(context, kind, name);
     let own = document.get(Kind::Context, context).and_then(|own| own[kind.key()].as_str());
     let own = own.filter(|own| !own.is_empty() && (stored == Some(&content) || !is_others(own)));
     let name = own.map(String::from).unwrap_or_else(|| {

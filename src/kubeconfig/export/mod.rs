@@ -42,6 +42,8 @@ pub struct Export {
     cluster: Map<String, Value>,
     /// The user's entry.
     pub user: Value,
+    /// When an account's new token ends, in Unix time. In check mode the token cannot say.
+    pub token_end: Option<i64>,
     /// The namespace, if the task names one.
     namespace: Option<String>,
     /// That of a context which is new, if the task names none.
@@ -100,6 +102,7 @@ impl Export {
             endpoint: endpoint.as_str().trim_end_matches('/').to_owned(),
             cluster: Map::new(),
             user: json!({}),
+            token_end: None,
             namespace: wanted.namespace.map(String::from),
             default_namespace: target.namespace.clone(),
             source: Source {

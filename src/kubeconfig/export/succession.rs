@@ -17,6 +17,7 @@ pub(super) enum Difference {
     Address,
     ServerName,
     Ca,
+    FurtherCa,
     User,
 }
 
@@ -26,7 +27,8 @@ impl fmt::Display for Difference {
             Self::Address => "leads to another address",
             Self::ServerName => "has a tls-server-name of its own",
             Self::Ca => "trusts another CA, as an earlier cluster at this address would",
-            Self::User => "has other credentials",
+            Self::FurtherCa => "trusts a further CA",
+            Self::User => "has credentials that these do not renew",
         })
     }
 }
@@ -59,8 +61,9 @@ impl Export {
         let [their_cas, our_cas] =
             [stored, &own].map(|it| certificates(it, "certificate-authority", directory));
         // While a CA is being rotated, the bundle holds the old one and the new.
-        let shares_ca = (their_cas.iter())
-            .any(|their| our_cas.iter().any(|our| our.public_key() == their.public_key()));
+        let is_ours =
+            |their: &Certificate| our_cas.iter().any(|our| our.public_key() == their.public_key());
+        let shares_ca = their_cas.iter().any(is_ours);
         let has_moved = match (uid, self.subject.cluster.as_deref()) {
             (None, _) => false,
             (Some(Some(then)), Some(now)) => then == now,
@@ -74,22 +77,18 @@ impl Export {
             Some(Difference::Address)
         } else if !shares_ca && !their_cas.is_empty() {
             Some(Difference::Ca)
+        } else if uid.is_none() && !their_cas.iter().all(is_ours) {
+            Some(Difference::FurtherCa)
         } else {
             let is_users = uid.is_none() && !is_blank(name) && *name != own["tls-server-name"];
             is_users.then_some(Difference::ServerName)
         }
     }
 
-    /// Whether each of the credentials in `stored` has a successor for the same identity.
+    /// Whether each of the credentials in `stored` has a successor: one for the same identity,
+    /// which lasts at least as long.
     fn renews(&self, stored: &Value, directory: &Path) -> bool {
-        let holder = |user| {
-            let own = certificates(user, "client-certificate", directory).into_iter().next()?;
-            Some((own.subject, own.groups))
-        };
-        let bearer = |user: &Value| {
-            let [_, claims] = jwt::parts(user.text("/token"))?;
-            claims["sub"].as_str().map(String::from)
-        };
+        let own = |user| certificates(user, "client-certificate", directory).into_iter().next();
         let fresh = &self.user;
         CREDENTIALS.iter().all(|&field| match field {
             _ if stored[field] == fresh[field] => true,
@@ -97,12 +96,14 @@ impl Export {
             "as" => is_blank(&stored[field]) && is_blank(&fresh[field]),
             _ if is_blank(&stored[field]) => true,
             _ if field.starts_with("client-") => {
-                holder(stored).is_some_and(|old| holder(fresh) == Some(old))
+                own(stored).zip(own(fresh)).is_some_and(|(old, new)| {
+                    (old.subject, old.groups) == (new.subject, new.groups)
+                        && old.not_after <= new.not_after
+                })
             }
-            "token" => bearer(stored).is_some_and(|old| {
-                !is_blank(&fresh[field])
-                    && old == bearer(fresh).unwrap_or(self.subject.user.clone())
-            }),
+            "token" => {
+                jwt::parts(stored.text("/token")).is_some_and(|[_, old]| self.renews_token(&old))
+            }
             "password" => stored["username"] == fresh["username"],
             "exec" => ["command", "args", "env"].iter().all(|part| {
                 let [old, new] = [stored, fresh].map(|user| &user["exec"][part]);
@@ -110,6 +111,20 @@ impl Export {
             }),
             _ => false,
         })
+    }
+
+    /// Whether the new token does all that one with the claims `old` does.
+    fn renews_token(&self, old: &Value) -> bool {
+        let end = |claims: &Value| claims["exp"].as_i64().unwrap_or(i64::MAX);
+        let Some([_, new]) = jwt::parts(self.user.text("/token")) else {
+            return self.token_end.is_some_and(|new| end(old) <= new)
+                && old["sub"] == self.subject.user
+                && jwt::is_for_its_issuer(old);
+        };
+        old["sub"].is_string()
+            && old["sub"] == new["sub"]
+            && end(old) <= end(&new)
+            && jwt::audiences(old).iter().all(|it| jwt::audiences(&new).contains(it))
     }
 }
 

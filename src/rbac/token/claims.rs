@@ -62,6 +62,11 @@ impl From<Claims> for Standard {
 }
 
 impl Standard {
+    /// When such a token would end, in Unix time.
+    pub fn end(&self) -> i64 {
+        self.now.saturating_add(self.lifetime)
+    }
+
     /// Whether the token with `claims` is such a one, with over a third of its life left.
     pub fn is_met_by(&self, claims: &Claims) -> bool {
         !self.uid.is_empty()

@@ -59,7 +59,13 @@ impl Dest {
                 self.path
             ));
         }
-        let _lock = if context.check_mode { None } else { self.file.lock()? };
+        let lock = if context.check_mode { None } else { Some(self.file.lock()?) };
+        for stale in lock.iter().flat_map(|lock| &lock.stale) {
+            draft.export.warnings.push(format!(
+                "{} was left behind, and kubectl cannot change the kubeconfig until it is removed.",
+                stale.display()
+            ));
+        }
         let (found, before) = self.read()?;
         let status = found.as_ref().map(|found| &found.status);
         self.keep_token(&mut draft, &before)?;

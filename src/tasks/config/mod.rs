@@ -165,6 +165,7 @@ impl Args {
             standard.lifetime = issued.lifetime.unwrap_or(standard.lifetime);
             standard = Claims::of(token).map_or(standard, Standard::from);
             export.user = json!({"token": token});
+            export.token_end = Some(standard.end());
         }
         Ok(Draft { export, standard: Some(standard) })
     }
