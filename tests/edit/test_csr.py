@@ -241,10 +241,10 @@ def test_the_rights_that_a_failure_offers_are_enough(approve, machine, core, clu
 
     signers = {"apiGroups": ["certificates.k8s.io"], "resources": ["signers"], "verbs": ["approve"]}
     cluster.kubectl("replace", "-f-", stdin=role | {"rules": [*role["rules"], signers]})
-    # This user may not read the API server's Service, so any address could be that one.
-    machine.register("192.0.2.51", "10.233.0.1")
-    sound, greedy = (machine.ask("server", it) for it in ("192.0.2.51", "10.233.0.1"))
-    result = approve(machine, kubeconfig=own, addresses=["192.0.2.51", "10.0.0.0/8"])
+    # This user may not read the API server's Service, so any address in its certificate counts.
+    machine.register("192.0.2.51", "127.0.0.1")
+    sound, greedy = (machine.ask("server", it) for it in ("192.0.2.51", "127.0.0.1"))
+    result = approve(machine, kubeconfig=own, addresses=["127.0.0.0/8"])
     assert result["approved"] == [sound] and "default/kubernetes" in reasons(result)[greedy]
 
 

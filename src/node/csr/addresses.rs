@@ -52,8 +52,10 @@ impl TryFrom<String> for Allowed {
 pub struct Owners {
     /// The Nodes, by name.
     pub nodes: BTreeMap<String, Value>,
-    /// The addresses of the Service `kubernetes`, if they are known.
-    pub api: Option<Vec<String>>,
+    /// The addresses of the Service `kubernetes`.
+    pub api: Vec<String>,
+    /// If those may not be read, the names in the server's certificate, which must have them.
+    pub perhaps_api: Vec<String>,
 }
 
 impl Owners {
@@ -68,7 +70,7 @@ impl Owners {
         if is_spelled(name, node) || allowed.contains(&Allowed::Exactly(name.clone())) {
             return None;
         }
-        if self.api.iter().flatten().any(|it| is_spelled(name, it)) || is_a_services(name) {
+        if self.api.iter().any(|it| is_spelled(name, it)) || is_a_services(name) {
             return Some(format!("{name} belongs to the API server or another Service"));
         }
         let mut others = self.nodes.iter().filter(|(other, _)| *other != node);
@@ -80,8 +82,8 @@ impl Owners {
             _ => false,
         };
         match (name, self.nodes.get(node)) {
-            (HostName::Ip(_), _) if self.api.is_none() => Some(format!(
-                "{name} could be the API server's (let this user get the Service \
+            _ if self.perhaps_api.iter().any(|it| is_spelled(name, it)) => Some(format!(
+                "{name} is in the API server's certificate (let this user get the Service \
                  default/kubernetes, or list that very address in addresses)"
             )),
             _ if allowed.iter().any(covers) => None,
@@ -141,7 +143,8 @@ mod tests {
         let nodes = [("a", node(&[&own[..], &taken].concat())), ("b", node(&["192.0.2.2"]))];
         let owners = Owners {
             nodes: nodes.map(|(name, node)| (name.to_owned(), node)).into(),
-            api: Some(vec!["10.96.0.1".to_owned()]),
+            api: vec!["10.96.0.1".to_owned()],
+            ..Owners::default()
         };
         let allows = |name: &str, allowed: &[&str], believes| {
             let allowed = allowed.iter().map(|it| Allowed::try_from(it.to_string()).unwrap());

@@ -141,8 +141,17 @@ impl<'a> Approval<'a> {
             (node.text("/metadata/name").to_owned(), node)
         };
         let nodes = selector.read(client, &selector.resources(client).await?, entry).await?;
-        let api = if has_names { api_addresses(client).await? } else { None };
-        Ok(Owners { nodes: nodes.into_iter().collect(), api })
+        let mut owners = Owners { nodes: nodes.into_iter().collect(), ..Owners::default() };
+        if has_names {
+            match api_addresses(client).await? {
+                Some(addresses) => owners.api = addresses,
+                None => {
+                    let leaf = client.target().observed.shown().into_iter().next();
+                    owners.perhaps_api = leaf.map(|it| it.names).unwrap_or_default();
+                }
+            }
+        }
+        Ok(owners)
     }
 
     /// Records a verdict on each pending request, and gives the approvals.
