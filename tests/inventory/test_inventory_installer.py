@@ -142,6 +142,14 @@ def test_other_installers_groups_and_the_users_own_get_roles(site):
         assert found.hosts["a"]["kube_node_name"] == ("w" if name == "lablabs" else "a")
 
 
+def test_ansibles_own_groups_can_have_a_role(site):
+    site.write("hosts.ini", "a\n[cp]\ns")
+    found = site.load(inventory="hosts.ini", roles={"control_plane": "cp", "worker": "all"})
+    assert sorted(found.groups["kube_node"]) == ["a", "s"]
+    found = site.load(inventory="hosts.ini", roles={"control_plane": "cp", "worker": "ungrouped"})
+    assert found.groups["kube_node"] == ["a"]
+
+
 def test_a_bootstrap_host_has_no_role_and_a_placeholder_or_a_wrong_role_is_a_mistake(site):
     sound = str(CASES / "openshift4-bootstrap.ini")
     found = site.list(

@@ -126,8 +126,11 @@ class InstallerInventory:
         )
 
     def _classify(self, roles: object) -> dict[str, list[str]]:
+        groups, everyone = self._groups(), list(self._draft.inventory.hosts)
+        grouped = set().union(*groups.values())
+        groups.update(all=everyone, ungrouped=[host for host in everyone if host not in grouped])
         try:
-            request = {"groups": self._groups(), "roles": roles}
+            request = {"groups": groups, "roles": roles}
             return dict(libraries.call("inventory_classify", request)["value"])
         except Failure as failure:
             failure.result["msg"] = f"{self._plugin_file}: {failure.result['msg']}"
