@@ -8,6 +8,7 @@ import yaml
 from lab import pki
 from lab.control_plane import ControlPlane
 from support.heartbeats import Api
+from support.kubeconfigs import ACCOUNTS
 
 CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 
@@ -50,3 +51,20 @@ def plane(joinable):
     for path in (CLUSTER_INFO, "/api/v1/namespaces/kube-system/secrets"):
         Api(joinable)("DELETE", path)
     return joinable
+
+
+@pytest.fixture
+def dest(tmp_path):
+    return tmp_path / "config"
+
+
+@pytest.fixture
+def write(core, plane, dest):
+    defaults = {"kubeconfig": plane.config(), "dest": dest, "timeout": 30}
+    return lambda **options: core("kube_config", **defaults | options)
+
+
+@pytest.fixture
+def account(plane, unique):
+    Api(plane)("POST", ACCOUNTS, {"metadata": {"name": unique}})
+    return unique

@@ -11,9 +11,9 @@ import pytest
 from lab import pki, programs
 from support.gateways import haproxy_gateway
 from support.heartbeats import Api
+from support.kubeconfigs import PUBLIC
 
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
-PUBLIC = "https://api.example.org:6443"
 
 
 @pytest.fixture
