@@ -185,9 +185,13 @@ impl Client {
                     "Check that this is the right server, and ask for less in one task.",
                 ));
             }
-            match self.chunk(&mut body).await? {
-                Some(chunk) => bytes.extend_from_slice(&chunk),
-                None => return Ok(bytes.into()),
+            match self.chunk(&mut body).await {
+                Ok(Some(chunk)) => bytes.extend_from_slice(&chunk),
+                Ok(None) => return Ok(bytes.into()),
+                Err(failure) if failure.cause == Cause::ConnectionClosed => {
+                    return Err(diagnosis::network::cut_short(self.target(), bytes.len()));
+                }
+                Err(failure) => return Err(failure),
             }
         }
     }

@@ -6,13 +6,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::discovery::Resource;
-use crate::base::failure::Failure;
+use crate::base::failure::{Evidence, Failure};
 use crate::client::diagnosis::answer;
 use crate::client::{Client, Request};
 use crate::yaml::json;
 
 /// How many objects one page asks for, as in kubectl.
 const PAGE: usize = 500;
+/// By what a page is divided when it cannot be read to its end.
+const SHRINKAGE: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(bound = "O: DeserializeOwned")]
@@ -109,12 +111,19 @@ impl Query {
         client: &Client,
         mut keep: impl FnMut(O) -> Option<T>,
     ) -> Result<(Vec<T>, String), Failure> {
-        let (mut kept, mut token, mut paged) = (Vec::new(), String::new(), true);
+        let (mut kept, mut token, mut limit) = (Vec::new(), String::new(), Some(PAGE));
         loop {
-            let response = client.send(&self.page(paged.then_some(PAGE), &token)).await?;
+            let response = match client.send(&self.page(limit, &token)).await {
+                // A path that keeps breaking in the middle of a page may still carry a smaller one.
+                Err(failure) if failure.evidence == Evidence::CutShort && limit > Some(1) => {
+                    limit = limit.map(|limit| limit.div_ceil(SHRINKAGE));
+                    continue;
+                }
+                response => response?,
+            };
             // That moment has been compacted away. Paging again might lose the same race.
-            if response.code == 410 && paged {
-                (kept, token, paged) = (Vec::new(), String::new(), false);
+            if response.code == 410 && limit.is_some() {
+                (kept, token, limit) = (Vec::new(), String::new(), None);
                 continue;
             }
             let page = json::from_slice(&response.body).ok().filter(|_| response.is_success());

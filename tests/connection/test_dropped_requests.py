@@ -13,6 +13,7 @@ from support.applying import Applier
 from support.balancer import round_robin
 from support.elsewhere import background, failure
 from support.gateways import LOSE_THE_ANSWER, every, haproxy_gateway, nginx_gateway
+from support.relay import cutting
 
 MANY = 2000
 PROTOCOLS = ["h2", "http/1.1"]
@@ -177,6 +178,26 @@ def test_a_lasting_fault_is_reported_after_a_few_copies(core, plane, tmp_path, r
         refused = [request for request in gateway.requests() if request[0] != 200]
     assert failure(result) == ("ready", cause)
     assert len(refused) == copies
+
+
+def test_a_list_that_is_always_cut_is_read_in_smaller_pages(apply, cluster):
+    objects = [kinds.config_map(f"c{n:02}") for n in range(60)]
+    apply(*objects, prune="set")
+    with cutting(cluster.ports[0], after=20_000) as url:
+        result = apply.attempt(
+            *objects[:-1], prune="set", kubeconfig=cluster.kubeconfig(server=url)
+        )
+    assert result["msg"] == f"1 deleted (ConfigMap {apply.namespace}/c59), 59 unchanged"
+    assert apply.get("configmap", "c59") is None
+
+
+def test_an_answer_that_is_always_cut_is_named_as_that(apply, cluster):
+    apply(kinds.config_map("big", text="x" * 50_000))
+    with cutting(cluster.ports[0], after=30_000) as url:
+        task = {"kubeconfig": cluster.kubeconfig(server=url), "kind": "ConfigMap", "timeout": 0}
+        result = apply.with_module("kube_delete").attempt(**task, all=True)
+    assert (result["cause"], result["changed"]) == ("connection_closed", False)
+    assert "began an answer, and the connection broke after" in result["msg"]
 
 
 def test_a_download_outlasts_a_502_a_hang_up_and_half_a_body(core, plane):

@@ -21,6 +21,8 @@ pub enum Evidence {
     Io(io::ErrorKind),
     /// No answer came in the time that was allowed.
     Silence,
+    /// An answer began, and its connection broke before its end.
+    CutShort,
     /// The server itself named the readiness checks that fail.
     FailingChecks,
     /// Every API that could have the kind answered, and none has it.

@@ -126,6 +126,18 @@ fn refuses_client(target: &Target, alert: AlertDescription) -> bool {
     }
 }
 
+/// The connection ended after `bytes` of an answer.
+pub fn cut_short(target: &Target, bytes: usize) -> Failure {
+    Failure::new(
+        Cause::ConnectionClosed,
+        format!("{} began an answer, and the connection broke after {bytes} bytes of it.", target.address()),
+        "Unless the server was stopping, check the network and any proxy or balancer on the way, for a limit on an answer's size or time.",
+    )
+    .at(Stage::Ready)
+    .because(Evidence::CutShort)
+    .retry_until_deadline()
+}
+
 /// A connection ended, in the handshake or after it.
 pub fn broken(target: &Target, error: &(dyn Error + 'static)) -> Failure {
     let server = target.address();
