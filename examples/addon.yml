@@ -1,4 +1,5 @@
 ---
+# Run bringup.yml first. It makes the namespace.
 - name: Keep an add-on as its manifests describe it
   hosts: kube_control_plane
   become: true

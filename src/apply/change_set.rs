@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::Peers;
 use super::abridge::readable;
 use super::outline::Outline;
+use super::warnings::{Warning, Warnings};
 use crate::base::object::{Id, Key};
 
 /// What was done to an object, or in check mode would be.
@@ -83,7 +84,7 @@ impl Entry {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ChangeSet {
     entries: RefCell<IndexMap<Key, Entry>>,
-    warnings: RefCell<BTreeSet<String>>,
+    warnings: RefCell<Warnings>,
     outlines: RefCell<IndexMap<Key, Outline>>,
     /// The uids of the objects that were selected to go.
     chosen: RefCell<BTreeSet<String>>,
@@ -197,6 +198,11 @@ impl ChangeSet {
         self.listed(|entry| (!is_ended(entry.done?)).then(|| entry.id.clone()))
     }
 
+    /// How many of the user's objects have a write that got no answer.
+    pub(super) fn unconfirmed(&self) -> usize {
+        self.listed(|entry| entry.sent).len()
+    }
+
     /// Whether a write got no answer, and has not been looked into since.
     pub fn is_in_doubt(&self) -> bool {
         self.entries.borrow().values().any(|entry| entry.sent.is_some())
@@ -224,8 +230,8 @@ impl ChangeSet {
     }
 
     /// Adds a warning to the result, once.
-    pub fn warn(&self, warning: impl Into<String>) {
-        self.warnings.borrow_mut().insert(warning.into());
+    pub fn warn(&self, warning: impl Into<Warning>) {
+        self.warnings.borrow_mut().add(warning.into());
     }
 
     /// Whether anything is known to have been written.
@@ -252,7 +258,7 @@ impl ChangeSet {
         let occasional: [(_, Vec<Value>); 3] = [
             ("unconfirmed", unconfirmed),
             ("diff", readable(diffs)),
-            ("warnings", self.warnings.borrow().iter().map(|warning| json!(warning)).collect()),
+            ("warnings", self.warnings.borrow().lines().into_iter().map(Value::from).collect()),
         ];
         let given = occasional.into_iter().filter(|(_, list)| !list.is_empty());
         report.extend(given.map(|(key, list)| (key.to_owned(), list.into())));

@@ -86,10 +86,18 @@ pub struct Outlines {
     pub objects: Vec<Outline>,
 }
 
+/// One task of a playbook. The items of a loop, and the hosts of a play, are one task.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    name: String,
+    /// Its file and line, since names need not differ.
+    place: String,
+}
+
 /// The last apply of one object by one manager.
 #[derive(Serialize, Deserialize)]
 struct Applied {
-    task: String,
+    task: Task,
     check_mode: bool,
     fields: String,
 }
@@ -100,7 +108,7 @@ pub struct Run(BTreeMap<String, BTreeMap<Key, BTreeMap<String, Applied>>>);
 
 impl Run {
     /// Adds the `outlines` of `task`, and gives a warning for each that undoes an earlier one.
-    pub fn add(&mut self, task: &str, outlines: Outlines) -> Vec<String> {
+    pub fn add(&mut self, task: &Task, outlines: Outlines) -> Vec<String> {
         let Outlines { cluster, check_mode, objects } = outlines;
         let (cluster, mut warnings) = (self.0.entry(cluster).or_default(), Vec::new());
         let (applies, mut pruned) = (objects.iter().any(|it| it.fields.is_some()), Vec::new());
@@ -108,8 +116,7 @@ impl Run {
             let Some(fields) = fields else {
                 let mut earlier =
                     cluster.remove(&id.key()).into_iter().flat_map(BTreeMap::into_values);
-                // The items of a loop, and the hosts of a play, are one task.
-                if is_pruned && applies && earlier.any(|it| it.task == task) {
+                if is_pruned && applies && earlier.any(|it| it.task == *task) {
                     pruned.push(id);
                 }
                 continue;
@@ -122,7 +129,7 @@ impl Run {
                 let kept = managers.values().map(|other| other.fields.as_str());
                 warnings.extend(warning(&id, &earlier, kept.chain([fields.as_str()])));
             }
-            managers.insert(manager, Applied { task: task.to_owned(), check_mode, fields });
+            managers.insert(manager, Applied { task: task.clone(), check_mode, fields });
         }
         warnings.extend((!pruned.is_empty()).then(|| {
             format!(
@@ -149,7 +156,7 @@ fn warning<'a>(id: &Id, earlier: &Applied, now: impl Iterator<Item = &'a str>) -
         format!(
             "{id}: the manifest undoes the task {:?} of this run, by removing {shown}. If each \
              is meant to own a part of the object, give each its own field_manager.",
-            earlier.task
+            earlier.task.name
         )
     })
 }
@@ -163,6 +170,10 @@ mod tests {
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "data": data});
         let objects = Vec::from_iter(Outline::of(&Id::of(&manifest), verb, manager, &manifest));
         Outlines { cluster: cluster.to_owned(), check_mode: true, objects }
+    }
+
+    fn task(name: &str) -> Task {
+        Task { name: name.to_owned(), place: String::new() }
     }
 
     fn apply(data: Value) -> Outlines {
@@ -184,8 +195,8 @@ mod tests {
         ];
         for (number, (later, expected)) in cases.into_iter().enumerate() {
             let mut run = Run::default();
-            run.add("first", apply(json!({"a": "1"})));
-            let warnings = later.into_iter().flat_map(|outlines| run.add("later", outlines));
+            run.add(&task("first"), apply(json!({"a": "1"})));
+            let warnings = later.into_iter().flat_map(|outlines| run.add(&task("later"), outlines));
             assert_eq!(warnings.count(), expected, "case {number}");
         }
     }

@@ -36,12 +36,15 @@ impl ChangeSet {
         if parts.is_empty() { "no objects".to_owned() } else { parts.join(", ") }
     }
 
-    /// Such as `3 created, 1 deleted`, if any of the user's objects has been written.
+    /// Such as `3 created, 1 deleted`, if any of the user's objects has been written, or may have.
     pub fn tally(&self) -> Option<String> {
         let writes = WORDS.into_iter().filter(|(action, _)| *action != Action::Unchanged);
         let counts = writes.map(|(action, word)| (self.ids(action).len(), word));
-        let parts =
-            counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
+        let doubt = (self.unconfirmed(), "unconfirmed (sent, but not answered)");
+        let parts = counts
+            .chain([doubt])
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{count} {word}"));
         Some(Vec::from_iter(parts).join(", ")).filter(|tally| !tally.is_empty())
     }
 }

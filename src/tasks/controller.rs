@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::kubernetes_core;
-use crate::apply::Run;
+use crate::apply::{Run, Task};
 use crate::base::failure::Failure;
 use crate::base::misplaced::{self, Form};
 use crate::host::names::{self, NameRequest};
@@ -36,9 +36,9 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
     })
 }
 
-/// From a run, a task's name and its outlines: the run with that task, and the task's warnings.
+/// From a run, a task and its outlines: the run with that task, and the task's warnings.
 fn add_to_run(
-    (run, task, outlines): (Option<Run>, String, String),
+    (run, task, outlines): (Option<Run>, Task, String),
 ) -> Result<(Run, Vec<String>), Failure> {
     let mut run = run.unwrap_or_default();
     let warnings = run.add(&task, serde_json::from_str(&outlines).map_err(Failure::internal)?);

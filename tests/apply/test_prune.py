@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+import yaml
 
 from lab import programs
 from support import kinds
@@ -253,6 +254,17 @@ def test_a_loop_that_prunes_its_earlier_items_is_warned_of(ansible, apply):
     task["definition"] = kinds.config_map("{{ item }}")
     run = ansible.play([{"muster.cluster.kube_apply": task, "loop": ["a", "b"]}], ["m1"])
     assert "/a: pruned, although" in " ".join(run.output.split())
+
+
+def test_two_tasks_of_one_name_are_not_taken_for_a_loop(ansible, apply):
+    task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "prune": "set"}
+    tasks = [
+        {"muster.cluster.kube_apply": {**task, "definition": kinds.config_map(n)}} for n in "ab"
+    ]
+    run = ansible.playbook(
+        yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}])
+    )
+    assert (names(apply), "WARNING" in run.output) == ({"b"}, False)
 
 
 def test_an_object_in_a_new_version_is_the_same_object(apply):

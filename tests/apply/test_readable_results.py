@@ -25,6 +25,22 @@ def test_the_diff_of_a_new_bundle_is_short_and_names_every_object(apply):
     assert rest["prepared"].count("\n+ ConfigMap") == len(objects) - len(shown)
 
 
+def test_objects_with_the_same_warning_share_a_line(apply, patch):
+    objects = [kinds.config_map(f"c{n:02}") for n in range(12)]
+    for it in objects:
+        it["metadata"] |= {"labels": {"in": "yes"}, "finalizers": ["a.test/a", "a.test/b"]}
+    apply(*objects)
+    removal = [{"op": "remove", "path": "/metadata/finalizers/0"}]
+    [warning] = patch.attempt(kind="cm", label_selectors=["in=yes"], patch=removal)["warnings"]
+    named = ", ".join(f"ConfigMap {apply.namespace}/c{n:02}" for n in range(10))
+    assert warning.startswith(f"{named} and 2 more: the patch goes by position")
+
+
+def test_a_missing_namespace_is_told_of_the_users_object_and_not_of_the_sets_record(apply, unique):
+    result = apply.attempt(kinds.config_map("own"), namespace=unique, prune="set", timeout=0)
+    assert f"ConfigMap {unique}/own: The namespace {unique} does not exist." in result["msg"]
+
+
 def test_missing_rights_on_a_bundle_are_told_briefly(apply, unique):
     makers = (kinds.config_map, kinds.deployment)
     objects = [make(f"o{n}", f"space-{n % 6}") for n in range(30) for make in makers]

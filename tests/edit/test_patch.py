@@ -151,6 +151,7 @@ def test_a_patch_by_position_is_not_repeated_if_another_writer_hides_its_fate(
         apply.kubectl("patch", "deploy/d", "--type=json", "-p", addition)
         result = task.finish()
     assert (result["cause"], len(result["unconfirmed"])) == ("field_conflict", 1)
+    assert result["msg"].endswith("Before this failure: 1 unconfirmed (sent, but not answered).")
     [container] = apply.get("deploy", "d")["spec"]["template"]["spec"]["containers"]
     assert [variable["name"] for variable in container["env"]] == ["B", "Z"]
 

@@ -88,9 +88,9 @@ impl Engine<'_> {
                     });
                 }
                 Likeness::Namesake if !exists => {}
-                _ => plan
-                    .warnings
-                    .push(format!("The server has no {unknown}, so nothing was deleted. {fix}")),
+                _ => plan.warnings.push(
+                    format!("The server has no {unknown}, so nothing was deleted. {fix}").into(),
+                ),
             }
         }
         Ok(plan)

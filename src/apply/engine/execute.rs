@@ -53,7 +53,7 @@ impl Engine<'_> {
     }
 
     fn record(&self, item: &Item<'_>, plan: &Plan, change: Change) {
-        plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
+        plan.warnings.iter().cloned().for_each(|warning| self.changes.warn(warning));
         if self.settings.outline
             && let Some(outline) =
                 Outline::of(&item.id, item.verb, &item.manager, &item.desired.value)
@@ -155,7 +155,7 @@ impl Engine<'_> {
             (Err(refusal), _) if refusal.is_race() || (refusal.code == 404 && live.is_some()) => {
                 // The other writer may be this task, by a request whose answer was lost.
                 if self.changes.is_in_doubt_about(&item.key) {
-                    plan.warnings.iter().for_each(|warning| self.changes.warn(warning));
+                    plan.warnings.iter().cloned().for_each(|warning| self.changes.warn(warning));
                 }
                 return Ok(false);
             }

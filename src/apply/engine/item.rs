@@ -10,6 +10,7 @@ use crate::apply::choice::same;
 use crate::apply::desired::{Desired, about, asks_for_status, keep_injected_bundles};
 use crate::apply::order::Tier;
 use crate::apply::prune::set_of;
+use crate::apply::warnings::Warning;
 use crate::apply::{Edit, Eviction, Manager, Patch, Verb, last_applied};
 use crate::base::failure::Failure;
 use crate::base::object::{Id, Key, remove};
@@ -80,7 +81,7 @@ impl Item<'_> {
     }
 
     /// A warning, if the manifest has a `status` that means something and is not written.
-    pub fn dropped_status(&self, live: Option<&Value>) -> Option<String> {
+    pub fn dropped_status(&self, live: Option<&Value>) -> Option<Warning> {
         let advice = match self.id.group_kind() {
             ("certificates.k8s.io", _) => {
                 "Approve a request with kube_csr or kubectl certificate approve."
@@ -96,8 +97,8 @@ impl Item<'_> {
     }
 
     /// `text` as a warning about this object.
-    pub fn warning(&self, text: &str) -> String {
-        format!("{}: {text}", self.id)
+    pub fn warning(&self, text: &str) -> Warning {
+        Warning::about(&self.id, text)
     }
 
     /// Whether two versions of it differ in nothing that a manifest can say.

@@ -82,7 +82,9 @@ impl Engine<'_> {
                 let inside: Vec<_> = rest
                     .extract_if(.., |item| item.id.namespace.as_deref() == Some(name))
                     .collect();
-                problems.extend(inside.first().map(|item| item.blame(fault)));
+                // A set's record comes first, but is in none of the user's manifests.
+                let first = inside.iter().min_by_key(|item| item.tier == Tier::Records);
+                problems.extend(first.map(|item| item.blame(fault)));
             }
         }
         Ok(pending)

@@ -10,6 +10,7 @@ use super::write::{Answer, Mode, Write};
 use super::{Engine, STRICT_SINCE, is_about_the_server};
 use crate::apply::order::Tier;
 use crate::apply::refusal::Refusal;
+use crate::apply::warnings::Warning;
 use crate::apply::{Action, Eviction, Verb};
 use crate::base::failure::{Cause, Failure};
 use crate::base::object::{Fields, is_terminating};
@@ -45,7 +46,7 @@ pub struct Plan {
     /// The paths of the fields that the write takes away.
     pub removed: Vec<String>,
     /// What the user should hear if the plan is carried out.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Plan {

@@ -42,7 +42,8 @@ class ActionModule(WritingAction):
         return options
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        return earlier.compare(super()._drive(slices, options, task_vars), self._task.get_name())
+        task = {"name": self._task.get_name(), "place": str(self._task.get_path())}
+        return earlier.compare(super()._drive(slices, options, task_vars), task)
 
     def _render(self, name: str, task_vars: dict[str, Any]) -> dict[str, str]:
         lookup = lookup_loader.get(

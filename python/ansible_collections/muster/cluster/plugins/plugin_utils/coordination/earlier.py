@@ -9,7 +9,7 @@ from ..transport import libraries
 from .board import load, run_file, store
 
 
-def compare(result: Result, task: str) -> Result:
+def compare(result: Result, task: dict[str, str]) -> Result:
     """`result` without its outlines, and with a warning for each earlier task that it undoes."""
     outlines = result.pop("muster_outlines", None)
     if outlines is None:
