@@ -15,6 +15,8 @@ use crate::client::{Client, Request};
 
 /// How long a finding about a Node is relied on.
 const TRUST: Duration = Duration::from_secs(2);
+/// How long the server may take to remove a pod that has no grace period.
+const REMOVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kubelet {
@@ -36,6 +38,18 @@ impl Kubelet {
             (_, Some(true)) | (Some("True"), None) => Self::Alive,
             (Some("False"), _) => Self::Dead,
             _ => Self::Doubtful,
+        }
+    }
+
+    fn strands(self, pod: &Value, now: OffsetDateTime) -> bool {
+        let end = moment(pod, "/metadata/deletionTimestamp");
+        // Such a pod needs no kubelet, and is seen as terminating only between two writes.
+        let has_no_grace = pod["metadata"]["deletionGracePeriodSeconds"] == 0;
+        match self {
+            Self::Alive => false,
+            _ if has_no_grace => end.is_some_and(|end| end + REMOVAL < now),
+            Self::Doubtful => end.is_some_and(|end| end < now),
+            Self::Dead => true,
         }
     }
 }
@@ -62,8 +76,7 @@ impl Liveness {
                 kubelet
             }
         };
-        let is_overdue = moment(pod, "/metadata/deletionTimestamp").is_some_and(|end| end < now);
-        Ok(kubelet == Kubelet::Dead || (kubelet == Kubelet::Doubtful && is_overdue))
+        Ok(kubelet.strands(pod, now))
     }
 }
 
@@ -97,5 +110,20 @@ mod tests {
         assert_eq!(kubelet("True", Some("00:10")), Kubelet::Doubtful);
         assert_eq!(kubelet("False", Some("00:10")), Kubelet::Dead);
         assert_eq!(kubelet("Unknown", Some("00:50")), Kubelet::Dead);
+    }
+
+    #[test]
+    fn a_pod_that_the_server_is_removing_by_itself_is_not_stranded() {
+        let now = moment(&json!("2026-01-01T00:01:00Z"), "").unwrap();
+        let stranded_by = |grace: u32, end: &str| {
+            let end = format!("2026-01-01T00:{end}Z");
+            let metadata = json!({"deletionGracePeriodSeconds": grace, "deletionTimestamp": end});
+            [Kubelet::Alive, Kubelet::Doubtful, Kubelet::Dead]
+                .map(|kubelet| kubelet.strands(&json!({"metadata": metadata}), now))
+        };
+        assert_eq!(stranded_by(0, "00:59"), [false, false, false]);
+        assert_eq!(stranded_by(0, "00:30"), [false, true, true]);
+        assert_eq!(stranded_by(30, "00:59"), [false, true, true]);
+        assert_eq!(stranded_by(30, "01:20"), [false, false, true]);
     }
 }
