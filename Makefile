@@ -54,7 +54,7 @@ bench: .venv
 dist: .venv
 	$(BIN)/python -m release.dist --profile=$(PROFILE)
 
-check-dist: dist
+check-dist: build dist
 	$(BIN)/pytest tests/packaging
 
 .venv:
