@@ -42,7 +42,7 @@ class ActionModule(WritingAction):
         return options
 
     def _drive(self, slices: Slices, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        task = {"name": self._task.get_name(), "place": str(self._task.get_path())}
+        task = {"name": self._task.get_name(), "place": private_api.file_and_line(self._task)}
         return earlier.compare(super()._drive(slices, options, task_vars), task)
 
     def _render(self, name: str, task_vars: dict[str, Any]) -> dict[str, str]:
