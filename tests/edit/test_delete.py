@@ -74,7 +74,8 @@ def test_cascade_reaches_an_owner_that_is_being_deleted(apply, delete, cascade):
     apply(owner)
     uid = apply.get("cm", "owner")["metadata"]["uid"]
     reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}
-    dependent["metadata"]["ownerReferences"] = [reference]
+    # Else the collector may end the foreground deletion first, and then finds the owner alive.
+    dependent["metadata"]["ownerReferences"] = [{**reference, "blockOwnerDeletion": True}]
     apply(dependent)
     assert delete(kind="cm/owner") == ["deleted"]
     before = apply.writes()
