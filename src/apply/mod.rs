@@ -49,7 +49,7 @@ pub use manager::Manager;
 pub use merge::patch as merge_patch_between;
 pub use operation::{Eviction, Operation, State, Verb};
 pub use order::is_built_in;
-pub use outline::{Outlines, Run, Task};
+pub use outline::{Outlines, Task};
 pub use patch::{Options as PatchOptions, Patch, Type as PatchType};
 pub use peers::{Lock, Note, Peers};
 pub use prune::Pruning;

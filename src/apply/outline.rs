@@ -4,6 +4,8 @@
 //! therefore gives the controller an outline of its manifests: their fields, without the values.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -11,6 +13,7 @@ use serde_json::{Map, Value, json};
 use super::compare::content;
 use super::removal::{item_name, removed};
 use super::{Manager, Verb};
+use crate::base::journal;
 use crate::base::object::{Id, Key};
 use crate::base::words::listed;
 
@@ -103,25 +106,29 @@ struct Applied {
 }
 
 /// What a run has applied so far, by cluster, object and manager.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Run(BTreeMap<String, BTreeMap<Key, BTreeMap<String, Applied>>>);
+type Run = BTreeMap<(String, Key), BTreeMap<String, Applied>>;
 
-impl Run {
-    /// Adds the `outlines` of `task`, and gives a warning for each that undoes an earlier one.
-    pub fn add(&mut self, task: &Task, outlines: Outlines) -> Vec<String> {
-        let Outlines { cluster, check_mode, objects } = outlines;
-        let (cluster, mut warnings) = (self.0.entry(cluster).or_default(), Vec::new());
+impl Outlines {
+    /// Adds these of `task` to the run in `file`, and warns of each that undoes an earlier one.
+    pub fn record(self, task: &Task, file: &Path) -> io::Result<Vec<String>> {
+        let keys =
+            Vec::from_iter(self.objects.iter().map(|it| (self.cluster.clone(), it.id.key())));
+        journal::revise(file, keys, |run| self.add_to(run, task))
+    }
+
+    fn add_to(self, run: &mut Run, task: &Task) -> Vec<String> {
+        let (Self { cluster, check_mode, objects }, mut warnings) = (self, Vec::new());
         let (applies, mut pruned) = (objects.iter().any(|it| it.fields.is_some()), Vec::new());
         for Outline { id, manager, fields, has_removed, is_pruned } in objects {
+            let key = (cluster.clone(), id.key());
             let Some(fields) = fields else {
-                let mut earlier =
-                    cluster.remove(&id.key()).into_iter().flat_map(BTreeMap::into_values);
+                let mut earlier = run.remove(&key).into_iter().flat_map(BTreeMap::into_values);
                 if is_pruned && applies && earlier.any(|it| it.task == *task) {
                     pruned.push(id);
                 }
                 continue;
             };
-            let managers = cluster.entry(id.key()).or_default();
+            let managers = run.entry(key).or_default();
             let earlier = managers.remove(&manager);
             if let Some(earlier) =
                 earlier.filter(|it| check_mode || (has_removed && !it.check_mode))
@@ -194,9 +201,11 @@ mod tests {
             (vec![Outlines { check_mode: false, ..apply(json!({"b": "1"})) }], 0),
         ];
         for (number, (later, expected)) in cases.into_iter().enumerate() {
-            let mut run = Run::default();
-            run.add(&task("first"), apply(json!({"a": "1"})));
-            let warnings = later.into_iter().flat_map(|outlines| run.add(&task("later"), outlines));
+            let run = tempfile::NamedTempFile::new().unwrap();
+            let record =
+                |name, outlines: Outlines| outlines.record(&task(name), run.path()).unwrap();
+            record("first", apply(json!({"a": "1"})));
+            let warnings = later.into_iter().flat_map(|outlines| record("later", outlines));
             assert_eq!(warnings.count(), expected, "case {number}");
         }
     }

@@ -1,6 +1,7 @@
 //! What every other module builds on.
 
 pub mod failure;
+pub mod journal;
 pub mod misplaced;
 pub mod object;
 pub mod packed;

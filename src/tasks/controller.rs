@@ -1,11 +1,13 @@
 //! Functions that run in the controller's own process, for filters, `files` and the inventory.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::kubernetes_core;
-use crate::apply::{Run, Task};
+use crate::apply::{Outlines, Task};
 use crate::base::failure::Failure;
 use crate::base::misplaced::{self, Form};
 use crate::host::names::{self, NameRequest};
@@ -36,13 +38,12 @@ pub fn call(name: &str, request: &str) -> Option<Result<Value, Failure>> {
     })
 }
 
-/// From a run, a task and its outlines: the run with that task, and the task's warnings.
-fn add_to_run(
-    (run, task, outlines): (Option<Run>, Task, String),
-) -> Result<(Run, Vec<String>), Failure> {
-    let mut run = run.unwrap_or_default();
-    let warnings = run.add(&task, serde_json::from_str(&outlines).map_err(Failure::internal)?);
-    Ok((run, warnings))
+/// From a run's file, a task and its outlines: the task's warnings.
+fn add_to_run((file, task, outlines): (PathBuf, Task, String)) -> Result<Vec<String>, Failure> {
+    let outlines: Outlines = serde_json::from_str(&outlines).map_err(Failure::internal)?;
+    Ok(outlines.record(&task, &file).unwrap_or_else(|error| {
+        vec![format!("Earlier tasks were not compared: {}: {error}.", file.display())]
+    }))
 }
 
 fn answer<In: DeserializeOwned, Out: Serialize>(
