@@ -19,6 +19,7 @@ BENCHMARKS = {
         kubespray.roles,
         bulk.one_task,
         bulk.thousand,
+        bulk.late_task,
         nodes.drain,
         nodes.labelling,
         waiting.readiness,

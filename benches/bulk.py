@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benches.plane import own_plane, time_kubectl, time_task
 from benches.rig import Json, Rig, Row
+from lab import releases
 from lab.process import wait_until
 
 KUBECTL = "`kubectl apply --server-side`"
@@ -72,7 +73,10 @@ def one_task(rig: Rig) -> Iterator[Row]:
 
 def thousand(shared: Rig) -> Iterator[Row]:
     """The controllers run only in between, so that neither side pays for their work."""
+    released = releases.checkout("0.1.0", "release")
     with own_plane(shared) as (rig, plane):
+        first = Rig(rig.directory / "0.1.0", plane, rig.host, rig.rounds)
+        first.ansible.env["ANSIBLE_COLLECTIONS_PATH"] = str(released / "python")
         src = rig.manifest(750)
         with open(src, "a", encoding="utf-8") as manifest:
             manifest.writelines(DEPLOYMENT.format(name=f"d{index}") for index in range(250))
@@ -82,8 +86,13 @@ def thousand(shared: Rig) -> Iterator[Row]:
             taken[f"{state} ours"].append(time_task(rig, rig.apply(src=src, namespace=ours)))
             taken[f"{state} kubectl"].append(_kubectl_apply(rig, src, theirs))
 
+        def new(ours: str, theirs: str) -> None:
+            both("new", ours, theirs)
+            task = first.apply(src=src, namespace=rig.namespace())
+            taken["new 0.1.0"].append(time_task(first, task))
+
         ours, theirs, pruned = rig.namespace(), rig.namespace(), rig.namespace()
-        both("new", ours, theirs)
+        new(ours, theirs)
         pruning = rig.apply(src=src, namespace=pruned, prune="bench")
         time_task(rig, pruning)
         plane.controller_manager.start()
@@ -97,14 +106,27 @@ def thousand(shared: Rig) -> Iterator[Row]:
         rig.play([rivals["plain"]], {"master": rig.local})
         requests = len(rig.cluster.requests()) - before
         for _ in range(2):
-            both("new", rig.namespace(), rig.namespace())
+            new(rig.namespace(), rig.namespace())
 
     work = "1,000 objects, a quarter of them Deployments"
-    for state, target in (("unchanged", 0.1), ("new", 0.62)):
-        own, peer = (statistics.median(taken[f"{state} {who}"]) for who in ("ours", "kubectl"))
-        yield Row(f"{work}, {state}", own, KUBECTL, peer, target)
+    usual = {name: statistics.median(times) for name, times in taken.items()}
+    unchanged, created = usual["unchanged ours"], usual["new ours"]
+    yield Row(f"{work}, unchanged", unchanged, KUBECTL, usual["unchanged kubectl"], 0.1)
     yield Row(f"{work}, unchanged", requests, "the limit", 50, 1, "requests")
+    yield Row(f"{work}, new", created, KUBECTL, usual["new kubectl"], None)
+    yield Row(f"{work}, new", created, "Muster 0.1.0", usual["new 0.1.0"], 1)
     yield Row("Nothing to prune among them", raced["prune"], "no `prune`", raced["plain"], 1.5)
+
+
+def late_task(shared: Rig) -> Iterator[Row]:
+    """A task is compared with all that its run has applied, which must not slow it down."""
+    with own_plane(shared) as (rig, _):
+        one = rig.apply(src=rig.manifest(1), namespace=rig.namespace())
+        many = rig.apply(src=rig.manifest(10_000), namespace=rig.namespace()) | {"check_mode": True}
+        early, late = ([{"name": name, **one}] * 3 * rig.rounds for name in ("early", "late"))
+        taken = rig.play([*early, many, *late], {"master": rig.local})
+    after, before = (statistics.median(taken[name]) for name in ("late", "early"))
+    yield Row("One unchanged object, after 10,000 others", after, "before them", before, None)
 
 
 def _kubectl_apply(rig: Rig, src: str, namespace: str) -> float:
@@ -123,7 +145,9 @@ def scale(shared: Rig) -> Iterator[Row]:
         real = rig.local["ansible_python_interpreter"]
         python.write_text(WATCHED_PYTHON.format(own=sys.executable, python=real))
         python.chmod(0o755)
-        tasks = [task for count in (1_000, 10_000, 1_000) for task in _life(rig, count)]
+        tasks = [
+            task for count in (1_000, 1_000, 10_000, 1_000, 1_000) for task in _life(rig, count)
+        ]
         watched = {**rig.local, "ansible_python_interpreter": str(python)}
         warm = {**tasks[0], "name": "warm", **rig.apply(src=rig.manifest(1), namespace="default")}
         taken = rig.play([warm, *tasks], {"master": watched})

@@ -58,7 +58,7 @@ def roles(rig: Rig) -> Iterator[Row]:
     }
     sides = {"ours": own | {"ANSIBLE_ACTION_PLUGINS": str(DROP_INS)}, "theirs": own}
     with ExitStack() as running:
-        masters = {side: _master(rig.directory / side, running) for side in sides}
+        masters = {side: _master(rig, rig.directory / side, running) for side in sides}
         for run, target in (("first", 0.2), ("second", None)):
             taken = dict.fromkeys(sides, 0.0)
             for role in ROLES:
@@ -68,7 +68,7 @@ def roles(rig: Rig) -> Iterator[Row]:
             yield Row(work, taken["ours"], "kubespray's `kube`", taken["theirs"], target)
 
 
-def _master(directory: Path, running: ExitStack) -> Path:
+def _master(rig: Rig, directory: Path, running: ExitStack) -> Path:
     """The inventory of a new master, whose /etc the roles may write to."""
     plane = running.enter_context(ControlPlane(directory / "plane")).start().wait()
     host = running.enter_context(Host(directory / "host", "master")).start()
@@ -76,6 +76,7 @@ def _master(directory: Path, running: ExitStack) -> Path:
         host.write(path, json.dumps(plane.config()))
     settings: Json = {
         **host.vars,
+        "ansible_python_interpreter": rig.ssh["ansible_python_interpreter"],
         "bin_dir": str(programs.kubectl().parent),
         "kube_apiserver_endpoint": plane.urls[0],
         "kube_apiserver_client_cert": str(plane.admin.cert),
