@@ -145,9 +145,7 @@ def scale(shared: Rig) -> Iterator[Row]:
         real = rig.local["ansible_python_interpreter"]
         python.write_text(WATCHED_PYTHON.format(own=sys.executable, python=real))
         python.chmod(0o755)
-        tasks = [
-            task for count in (1_000, 1_000, 10_000, 1_000, 1_000) for task in _life(rig, count)
-        ]
+        tasks = [task for count in (1_000, 10_000, 1_000) * 3 for task in _life(rig, count)]
         watched = {**rig.local, "ansible_python_interpreter": str(python)}
         warm = {**tasks[0], "name": "warm", **rig.apply(src=rig.manifest(1), namespace="default")}
         taken = rig.play([warm, *tasks], {"master": watched})
