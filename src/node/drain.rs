@@ -17,7 +17,7 @@ use super::explain::{holds, names, still_terminating};
 use super::find::of_kind;
 use super::liveness::Liveness;
 use super::pace::{Pace, STAGGER};
-use super::pods::{Rules, belongs_to_its_node, blocked, uid};
+use super::pods::{Rules, belongs_to_its_node, blocked, has_finished, uid};
 use crate::apply::{Job, Lock, Operation, Progress, Verb};
 use crate::base::failure::{Cause, Evidence, Failure, Retry, Stage};
 use crate::base::object::{Fields, Id};
@@ -28,6 +28,11 @@ use crate::cluster::selector::Selector;
 
 /// How often the deadline is asked whether to go on.
 const TICK: Duration = Duration::from_millis(250);
+
+/// Fails if the drain must not go on. It is asked before each eviction, and while pods have to stay.
+pub trait Guard: AsyncFn() -> Result<(), Failure> {}
+
+impl<F: AsyncFn() -> Result<(), Failure>> Guard for F {}
 
 /// How far a drain has come. A pause carries it.
 #[derive(Default, Serialize, Deserialize)]
@@ -43,6 +48,10 @@ impl Evictions {
     /// Whether no pod is left to evict.
     pub fn is_complete(&self) -> bool {
         self.is_complete.get()
+    }
+
+    fn has_chosen(&self, pod: &Value) -> bool {
+        self.chosen.borrow().as_ref().is_some_and(|uids| uids.contains(uid(pod)))
     }
 }
 
@@ -110,8 +119,8 @@ impl<'a> Drain<'a> {
         job.check(self.client, self.deadline, &problems).await?
     }
 
-    /// Evicts the pods of the cordoned Nodes, and waits for them to go.
-    pub async fn run(&self, evictions: &Evictions) -> Result<(), Stop> {
+    /// Evicts the pods of the cordoned Nodes for as long as `guard` passes, and waits for them to go.
+    pub async fn run(&self, evictions: &Evictions, guard: &impl Guard) -> Result<(), Stop> {
         if evictions.chosen.borrow().is_none() {
             // A pod may have arrived between the first check and the cordon.
             self.check().await?;
@@ -133,7 +142,7 @@ impl<'a> Drain<'a> {
             biased;
             failure = self.pods.follow(&news) => Err(failure.into()),
             failure = budgets => Err(failure.into()),
-            outcome = self.see_through(evictions, &news) => outcome,
+            outcome = self.see_through(evictions, guard, &news) => outcome,
         }
     }
 
@@ -149,11 +158,16 @@ impl<'a> Drain<'a> {
         Ok(())
     }
 
-    async fn see_through(&self, evictions: &Evictions, news: &Notify) -> Result<(), Stop> {
+    async fn see_through(
+        &self,
+        evictions: &Evictions,
+        guard: &impl Guard,
+        news: &Notify,
+    ) -> Result<(), Stop> {
         let (mut pace, mut liveness) = (Pace::default(), Liveness::default());
         let mut refusals = HashMap::new();
         loop {
-            self.evict_while_due(evictions, &mut pace, &mut refusals).await?;
+            self.evict_while_due(evictions, guard, &mut pace, &mut refusals).await?;
             let pods = self.left(evictions);
             let (staying, leaving): (Vec<_>, Vec<_>) =
                 pods.iter().map(Rc::as_ref).partition(|pod| self.is_staying(pod, evictions));
@@ -166,7 +180,7 @@ impl<'a> Drain<'a> {
                 self.job.changes.confirm(self.job.peers);
                 evictions.is_complete.set(true);
                 if awaited.is_empty() {
-                    self.leave(&stranded);
+                    self.leave(&stranded, evictions);
                     return Ok(());
                 }
                 if self.job.peers.lock == Lock::Held {
@@ -189,6 +203,7 @@ impl<'a> Drain<'a> {
     async fn evict_while_due(
         &self,
         evictions: &Evictions,
+        guard: &impl Guard,
         pace: &mut Pace,
         refusals: &mut HashMap<String, Failure>,
     ) -> Result<(), Stop> {
@@ -197,12 +212,18 @@ impl<'a> Drain<'a> {
         };
         // After a refusal only an eviction makes it go on, so that the deadline gets its say.
         let (mut under_way, mut advances) = (FuturesUnordered::new(), true);
-        loop {
+        let stop = loop {
             if advances {
                 let pods = self.left(evictions);
                 let staying =
                     pods.iter().map(Rc::as_ref).filter(|pod| self.is_staying(pod, evictions));
-                let due = pace.ask(&Vec::from_iter(staying), &self.budgets(), Instant::now());
+                let staying = Vec::from_iter(staying);
+                if !staying.is_empty()
+                    && let Err(failure) = guard().await
+                {
+                    break failure.into();
+                }
+                let due = pace.ask(&staying, &self.budgets(), Instant::now());
                 under_way
                     .extend((!due.is_empty()).then(|| evict(due.into_iter().cloned().collect())));
             }
@@ -210,11 +231,7 @@ impl<'a> Drain<'a> {
                 Err(_) => continue,
                 Ok(None) => return Ok(()),
                 Ok(Some(Ok(answers))) => answers,
-                Ok(Some(Err(stop))) => {
-                    // What is under way finishes, so that its outcome is known.
-                    under_way.count().await;
-                    return Err(stop);
-                }
+                Ok(Some(Err(stop))) => break stop,
             };
             advances = refused.len() < pods.len();
             for pod in &pods {
@@ -225,7 +242,10 @@ impl<'a> Drain<'a> {
                     None => drop(evictions.granted.borrow_mut().insert(uid(pod).to_owned())),
                 }
             }
-        }
+        };
+        // What is under way finishes, so that its outcome is known.
+        under_way.count().await;
+        Err(stop)
     }
 
     fn is_staying(&self, pod: &Value, evictions: &Evictions) -> bool {
@@ -234,9 +254,8 @@ impl<'a> Drain<'a> {
 
     /// The chosen pods that are still there.
     fn left(&self, evictions: &Evictions) -> Vec<Rc<Value>> {
-        let (mut pods, chosen) = (self.pods.objects(), evictions.chosen.borrow());
-        let is_chosen = |pod: &Value| chosen.as_ref().is_some_and(|uids| uids.contains(uid(pod)));
-        pods.retain(|pod| is_chosen(pod) && !self.job.peers.spares(pod));
+        let mut pods = self.pods.objects();
+        pods.retain(|pod| evictions.has_chosen(pod) && !self.job.peers.spares(pod));
         pods
     }
 
@@ -273,7 +292,17 @@ impl<'a> Drain<'a> {
         .ok_or(failure.into())
     }
 
-    fn leave(&self, stranded: &[&Value]) {
+    /// Warns of the pods that a finished drain leaves on the Nodes.
+    fn leave(&self, stranded: &[&Value], evictions: &Evictions) {
+        let pods = self.pods.objects();
+        let is_late = |pod: &&Value| !evictions.has_chosen(pod) && !has_finished(pod);
+        let late = Vec::from_iter(pods.iter().map(Rc::as_ref).filter(is_late));
+        if !late.is_empty() {
+            self.job.changes.warn(format!(
+                "Pod {}: arrived after the cordon, and was not evicted. A pod can if it tolerates the cordon or names its Node.",
+                names(&late)
+            ));
+        }
         if !stranded.is_empty() {
             self.job.changes.warn(format!(
                 "Pod {}: not waited for, because the Node's kubelet is not reporting. They stay Terminating, and may still run, until it returns or the Node is deleted.",

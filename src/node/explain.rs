@@ -60,6 +60,9 @@ async fn hold(client: &Client, budget: &Value, pods: &[&Value]) -> Hold {
     let is_for_good = never_allows(budget, owner.count("/spec/replicas"));
     let [needs, has] =
         ["/status/desiredHealthy", "/status/currentHealthy"].map(|it| budget.count(it));
+    let is_counted =
+        |pod: &&Value| budget["status"]["disruptedPods"].get(pod.text("/metadata/name")).is_some();
+    let counted = Vec::from_iter(pods.iter().copied().filter(is_counted));
     let (why, fix) = if !is_current(budget) {
         ("has not been processed yet.".to_owned(), "Check that the controller-manager runs.")
     } else if is_for_good && counts_nothing(budget) {
@@ -76,6 +79,14 @@ async fn hold(client: &Client, budget: &Value, pods: &[&Value]) -> Hold {
         (
             format!("can never allow an eviction as it stands: {terms}, of {all} in all."),
             "Add a replica or relax the budget. disable_eviction: true deletes the pod regardless.",
+        )
+    } else if !counted.is_empty() {
+        (
+            format!(
+                "counts {} as evicted (status.disruptedPods), after an eviction that the server did not finish.",
+                names(&counted)
+            ),
+            "The budget forgets that after two minutes. Raise timeout, or run the task again then.",
         )
     } else {
         let shortfall = shortfall(client, budget, &owner).await;

@@ -1,6 +1,7 @@
 //! `kube_node`.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
@@ -19,6 +20,9 @@ use crate::client::{CONCURRENCY, Client, Request};
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
+
+/// How long a drain relies on a cordon that it has seen.
+const CORDON_TRUST: Duration = Duration::from_millis(500);
 
 /// A Node as the task found it.
 #[derive(Serialize, Deserialize)]
@@ -154,7 +158,15 @@ impl Work {
         job.attempt(client, deadline).await?;
         let names = self.unreplaced(client).await?;
         let drain = Drain::survey(job, client, deadline, rules, &names).await?;
-        match drain.run(&self.evictions).await {
+        let seen = Cell::new(None::<Instant>);
+        let is_still_cordoned = async || {
+            if seen.get().is_none_or(|at| at.elapsed() >= CORDON_TRUST) {
+                self.check_cordons(client).await?;
+                seen.set(Some(Instant::now()));
+            }
+            Ok(())
+        };
+        match drain.run(&self.evictions, &is_still_cordoned).await {
             outcome if job.settings.check_mode => outcome,
             Ok(()) => Ok(self.check_cordons(client).await?),
             Err(Stop::Failed(failure)) if failure.retry == Retry::Never => {
@@ -179,13 +191,14 @@ impl Work {
 
     /// Fails if a Node has been uncordoned, since it may then have new pods.
     async fn check_cordons(&self, client: &Client) -> Result<(), Failure> {
-        let mut open = Vec::new();
-        for node in &self.nodes {
+        let if_open = async |node: &Found| {
             let live = node.get(client).await?.filter(|live| !node.is_namesake(live));
-            let is_open = live.as_ref().map(|it| it["spec"]["unschedulable"] != true);
+            let is_open = live.map(|it| it["spec"]["unschedulable"] != true);
             node.is_uncordoned.set(is_open != Some(false));
-            open.extend((is_open == Some(true)).then_some(node.id.name.as_str()));
-        }
+            Ok::<_, Failure>(Vec::from_iter((is_open == Some(true)).then(|| node.id.name.clone())))
+        };
+        let open =
+            stream::iter(&self.nodes).map(if_open).buffered(CONCURRENCY).try_concat().await?;
         if open.is_empty() {
             return Ok(());
         }

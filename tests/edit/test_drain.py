@@ -1,7 +1,11 @@
 """kube_node's drain, against the real eviction API and disruption controller."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from lab.process import wait_until
 from support import kinds
 from support.applying import Applier
 from support.balancer import rewriting
@@ -96,8 +100,20 @@ def test_a_budget_without_a_figure_can_never_allow_it(node):
     assert "can never allow an eviction" in node(state="drained", timeout=0)["msg"]
 
 
-def test_a_node_that_someone_uncordons_meanwhile_is_not_called_drained(apply, node):
-    node.run(node.pod("only"))
+def test_a_budget_that_an_unfinished_eviction_has_used_up_is_explained(apply, patch, node):
+    """The server charges the budget first and deletes the pod then, unless its client has left."""
+    node.run(node.pod("web-1", "web"), node.pod("web-2", "web"))
+    node.budget("web", "web", healthy=2, minAvailable=1)
+    charged = {"disruptedPods": {"web-2": time.strftime("%FT%TZ", time.gmtime())}}
+    patch(kind="pdb", name="web", subresource="status", patch={"status": charged})
+    wait_until(lambda: not apply.get("pdb", "web")["status"]["disruptionsAllowed"], "the count")
+    result = node(state="drained", timeout=0)
+    assert f"counts {apply.namespace}/web-2 as evicted" in result["msg"], result["msg"]
+    assert "after two minutes" in result["fix"]
+
+
+def test_an_uncordon_keeps_the_pods_that_are_left(apply, node):
+    node.run(node.pod("only"), node.pod("free"))
     node.budget("strict", "only", healthy=1, minAvailable=1)
     drain = Slices("kube_node", **node.options(state="drained"))
     drain.pause()
@@ -106,6 +122,26 @@ def test_a_node_that_someone_uncordons_meanwhile_is_not_called_drained(apply, no
     result = drain.finish()
     assert (result["cause"], result["nodes"][0]["cordoned"]) == ("drain_blocked", False)
     assert result["msg"].endswith("The Node is no longer cordoned.")
+    assert (evicted(result), node.pods()) == (["free"], ["only"])
+
+
+def test_an_uncordon_ends_a_drain_that_is_waiting_for_a_budget(apply, node):
+    node.run(node.pod("only"), node.pod("free"))
+    node.budget("strict", "only", healthy=1, minAvailable=1)
+    with ThreadPoolExecutor() as pool:
+        drain = pool.submit(node, state="drained", timeout=120)
+        wait_until(lambda: node.pods() == ["only"], "the first eviction")
+        apply.kubectl("uncordon", node.name)
+        assert "someone uncordoned it" in drain.result()["msg"]
+
+
+def test_an_uncordon_fails_a_drain_that_has_evicted_all(apply, node):
+    node.run(node.pod("slow", grace=600))
+    drain = Slices("kube_node", **node.options(state="drained"))
+    drain.pause()
+    apply.kubectl("uncordon", node.name)
+    apply.kubectl("delete", "pod", "slow", "--force", "--grace-period=0")
+    assert "someone uncordoned it" in drain.finish()["msg"]
 
 
 def test_a_pod_under_two_budgets_is_found_before_the_cordon(node):
@@ -124,7 +160,8 @@ def test_a_pod_is_waited_for_and_its_namesake_is_not(apply, node):
     assert apply.get("pod", "db-0")["metadata"]["deletionGracePeriodSeconds"] == 300
     apply.kubectl("delete", "pod", "db-0", "--force", "--grace-period=0")
     node.run(node.pod("db-0", grace=600))
-    assert evicted(drain.finish()) == ["db-0"]
+    result = drain.finish()
+    assert evicted(result) == ["db-0"] and "db-0: arrived after the cordon" in result["warnings"][0]
     assert "deletionTimestamp" not in apply.get("pod", "db-0")["metadata"]
 
 
