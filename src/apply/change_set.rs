@@ -226,7 +226,12 @@ impl ChangeSet {
 
     /// What the task has said of each object, if its settings ask for that.
     pub fn outlines(&self) -> Vec<Outline> {
-        self.outlines.borrow().values().cloned().collect()
+        let entries = self.entries.borrow();
+        let complete = |(key, outline): (&Key, &Outline)| {
+            let Entry { removed, done, .. } = entries.get(key)?;
+            Some(outline.clone().with_outcome(removed.clone(), *done == Some(Action::Deleted)))
+        };
+        self.outlines.borrow().iter().filter_map(complete).collect()
     }
 
     /// Adds a warning to the result, once.

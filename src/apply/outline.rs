@@ -14,7 +14,7 @@ use super::compare::content;
 use super::removal::{item_name, removed};
 use super::{Manager, Verb};
 use crate::base::journal;
-use crate::base::object::{Id, Key};
+use crate::base::object::{Id, Key, without};
 use crate::base::words::listed;
 
 /// Deep enough for a variable of a CronJob's container, and too shallow for most of a CRD's schema.
@@ -29,8 +29,8 @@ pub struct Outline {
     manager: String,
     /// As JSON text, which is parsed only if the object comes up again. A deletion has none.
     fields: Option<String>,
-    /// Whether the write took anything from the object.
-    has_removed: bool,
+    /// The paths of the fields that the write took from the object.
+    removed: Vec<String>,
     /// Whether it was deleted for having left a set.
     is_pruned: bool,
 }
@@ -39,7 +39,12 @@ impl Outline {
     /// The outline of `manifest`, if `verb` can undo an apply.
     pub(super) fn of(id: &Id, verb: Verb, manager: &Manager, manifest: &Value) -> Option<Self> {
         let fields = match verb {
-            Verb::Apply => Some(without_values(&content(manifest, false), 0).to_string()),
+            Verb::Apply => {
+                // These stay as they are, whether or not a manifest gives them.
+                let fixed = (id.group_kind() == ("", "Secret")).then_some("type");
+                let fields = without(&content(manifest, false), fixed.as_slice(), &["namespace"]);
+                Some(without_values(&fields, 0).to_string())
+            }
             Verb::Delete => None,
             _ => return None,
         };
@@ -47,13 +52,18 @@ impl Outline {
             id: id.clone(),
             manager: manager.name().to_owned(),
             fields,
-            has_removed: false,
+            removed: Vec::new(),
             is_pruned: false,
         })
     }
 
-    pub(super) fn having_removed(self, paths: &[String], is_pruned: bool) -> Self {
-        Self { has_removed: !paths.is_empty(), is_pruned, ..self }
+    pub(super) fn pruned_if(self, is_pruned: bool) -> Self {
+        Self { is_pruned, ..self }
+    }
+
+    /// The outline of an object that has lost the fields `removed`, or `is_deleted`.
+    pub(super) fn with_outcome(self, removed: Vec<String>, is_deleted: bool) -> Self {
+        Self { removed, is_pruned: self.is_pruned && is_deleted, ..self }
     }
 }
 
@@ -118,54 +128,81 @@ impl Outlines {
 
     fn add_to(self, run: &mut Run, task: &Task) -> Vec<String> {
         let (Self { cluster, check_mode, objects }, mut warnings) = (self, Vec::new());
-        let (applies, mut pruned) = (objects.iter().any(|it| it.fields.is_some()), Vec::new());
-        for Outline { id, manager, fields, has_removed, is_pruned } in objects {
+        let applies = objects.iter().any(|it| it.fields.is_some());
+        let counts = |earlier: &&Applied| check_mode || !earlier.check_mode;
+        let mut pruned = BTreeMap::<_, Vec<_>>::new();
+        for Outline { id, manager, fields, removed, is_pruned } in objects {
             let key = (cluster.clone(), id.key());
             let Some(fields) = fields else {
-                let mut earlier = run.remove(&key).into_iter().flat_map(BTreeMap::into_values);
-                if is_pruned && applies && earlier.any(|it| it.task == *task) {
-                    pruned.push(id);
+                let managers = run.remove(&key).unwrap_or_default();
+                if let Some(earlier) =
+                    managers.values().find(counts).filter(|_| is_pruned && applies)
+                {
+                    pruned.entry(earlier.task.as_seen_by(task)).or_default().push(id);
                 }
                 continue;
             };
             let managers = run.entry(key).or_default();
             let earlier = managers.remove(&manager);
-            if let Some(earlier) =
-                earlier.filter(|it| check_mode || (has_removed && !it.check_mode))
-            {
+            if let Some(earlier) = earlier.as_ref().filter(counts) {
                 let kept = managers.values().map(|other| other.fields.as_str());
-                warnings.extend(warning(&id, &earlier, kept.chain([fields.as_str()])));
+                let lost = earlier.lost(kept.chain([fields.as_str()]), &removed);
+                warnings.extend((!lost.is_empty()).then(|| {
+                    format!(
+                        "{id}: the manifest undoes {}, by removing {}. If each is meant to own a \
+                         part of the object, give each its own field_manager.",
+                        earlier.task.as_seen_by(task),
+                        listed(&lost, MOST_SHOWN)
+                    )
+                }));
             }
-            managers.insert(manager, Applied { task: task.clone(), check_mode, fields });
+            // A task in check mode leaves the object as one that wrote has left it.
+            let written = earlier.filter(|it| check_mode && !it.check_mode);
+            let own = || Applied { task: task.clone(), check_mode, fields };
+            managers.insert(manager, written.unwrap_or_else(own));
         }
-        warnings.extend((!pruned.is_empty()).then(|| {
+        warnings.extend(pruned.iter().map(|(earlier, ids)| {
             format!(
-                "{}: pruned, although this same task applied that for another item or host. Give \
-                 all objects of a set in one call.",
-                listed(&pruned, MOST_SHOWN)
+                "{}: pruned, which undoes {earlier}. Give all objects of a set in one call, or \
+                 give each call a set of its own.",
+                listed(ids, MOST_SHOWN)
             )
         }));
         warnings
     }
 }
 
-/// A warning, if `earlier` named a field that none of the outlines `now` has.
-fn warning<'a>(id: &Id, earlier: &Applied, now: impl Iterator<Item = &'a str>) -> Option<String> {
-    let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!({}));
-    let before = parse(&earlier.fields);
-    let lost =
-        now.map(|fields| removed(&before, &parse(fields))).reduce(|mut lost, by_another| {
-            lost.retain(|path| by_another.iter().any(|own| path.starts_with(own)));
-            lost
-        })?;
-    let shown = listed(&lost, MOST_SHOWN);
-    (!lost.is_empty()).then(|| {
-        format!(
-            "{id}: the manifest undoes the task {:?} of this run, by removing {shown}. If each \
-             is meant to own a part of the object, give each its own field_manager.",
-            earlier.task.name
-        )
-    })
+impl Task {
+    fn as_seen_by(&self, later: &Self) -> String {
+        if self == later {
+            "what this same task applied for another item or host".to_owned()
+        } else {
+            format!("the task {:?} of this run", self.name)
+        }
+    }
+}
+
+impl Applied {
+    /// The paths that this named and none of the outlines `now` has.
+    ///
+    /// If it has written, only those count that the object has lost too, as `gone` shows.
+    fn lost<'a>(&self, now: impl Iterator<Item = &'a str>, gone: &[String]) -> Vec<String> {
+        let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!({}));
+        let before = parse(&self.fields);
+        let lost =
+            now.map(|fields| removed(&before, &parse(fields))).reduce(|mut lost, by_another| {
+                lost.retain(|path| by_another.iter().any(|own| path.starts_with(own)));
+                lost
+            });
+        // An item may have another position in the object than in the manifest.
+        let list_or_field = |path: &'_ str| format!("{}.", path.split('[').next().unwrap_or(path));
+        let is_gone = |path: &String| {
+            let path = list_or_field(path);
+            let mut gone = gone.iter().map(|own| list_or_field(own));
+            gone.any(|own| own.starts_with(&path) || path.starts_with(&own))
+        };
+        lost.into_iter().flatten().filter(|path| self.check_mode || is_gone(path)).collect()
+    }
 }
 
 #[cfg(test)]
@@ -208,6 +245,19 @@ mod tests {
             let warnings = later.into_iter().flat_map(|outlines| record("later", outlines));
             assert_eq!(warnings.count(), expected, "case {number}");
         }
+    }
+
+    #[test]
+    fn after_a_write_only_what_the_object_has_lost_counts() {
+        let before =
+            json!({"spec": {"a": true, "ab": true, "list": [{"x": true}], "m": {"k": true}}});
+        let earlier = Applied { task: task(""), check_mode: false, fields: before.to_string() };
+        let lost =
+            |gone: &str| earlier.lost([r#"{"spec":{"list":[]}}"#].into_iter(), &[gone.into()]);
+        assert_eq!(lost(".spec.a"), [".spec.a"]);
+        assert_eq!(lost(".spec.list[3]"), [".spec.list[0]"]);
+        assert_eq!(lost(".spec.m.k"), [".spec.m"]);
+        assert_eq!(lost(".data.a"), [""; 0]);
     }
 
     #[test]

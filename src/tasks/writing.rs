@@ -107,7 +107,7 @@ impl Writing {
         {
             failure.msg += &format!("\nBefore this failure: {tally}.");
         }
-        let report = report(session, &self.changes, outcome.is_ok());
+        let mut report = report(session, &self.changes, outcome.is_ok());
         let prunes = self.pruning.as_ref().is_some_and(Pruning::has_work_left);
         let is_writing = (self.progress.is_writing() || prunes) && self.changes.changed();
         context.tell_peers(is_writing, &self.changes, &self.progress.jobs);
@@ -115,13 +115,15 @@ impl Writing {
             self.operations.clear();
         }
         let outcome = context.suspend(outcome, &self).map(|resources| {
-            let mut result = self.outlines(session.target(), context.check_mode);
             let remark = self.pruning.as_ref().and_then(Pruning::remark);
             let said = [self.changes.summary()].into_iter().chain(remark);
-            result["msg"] = Vec::from_iter(said).join(": ").into();
+            let mut result = json!({"msg": Vec::from_iter(said).join(": ")});
             resources.into_iter().for_each(|found| result["resources"] = found.into());
             result
         });
+        if matches!(outcome, Ok(_) | Err(Stop::Failed(_))) {
+            report.extend(self.outlines(session.target(), context.check_mode));
+        }
         context.connected(session.target(), extend(outcome, report))
     }
 
@@ -168,12 +170,13 @@ impl Writing {
         session.retry(attempt).await
     }
 
-    /// A result that has the outlines of the manifests, as text, if the controller asked for them.
-    fn outlines(&self, target: Option<&Target>, check_mode: bool) -> Value {
+    /// The result's entry with the outlines of the manifests, if the controller asked for them.
+    fn outlines(&self, target: Option<&Target>, check_mode: bool) -> Option<(String, Value)> {
         let objects = self.changes.outlines();
-        let Some(target) = target.filter(|_| !objects.is_empty()) else { return json!({}) };
+        let target = target.filter(|_| !objects.is_empty())?;
         let cluster = format!("{} {}", target.address(), target.fingerprint().unwrap_or_default());
-        json!({"muster_outlines": json!(Outlines { cluster, check_mode, objects }).to_string()})
+        let text = json!(Outlines { cluster, check_mode, objects }).to_string();
+        Some(("muster_outlines".to_owned(), text.into()))
     }
 
     /// The faults of the input with what a server has against the rest, if one is there now.

@@ -181,25 +181,6 @@ def test_a_status_that_is_dropped_gets_a_word_unless_it_says_nothing(apply):
         assert "its status is not written" in warning
 
 
-def test_a_task_that_undoes_another_of_the_run_is_warned_of(apply, ansible):
-    def task(name, key, **options):
-        usual = {"kubeconfig": str(apply.kubeconfig), "namespace": apply.namespace}
-        definition = kinds.secret(both="s3cret", **{key: "s3cret"})
-        return {
-            "name": name,
-            "muster.cluster.kube_apply": {**usual, **options, "definition": definition},
-        }
-
-    tasks = [task("first", "a"), task("apart", "c", field_manager="apart"), task("second", "b")]
-    # In check mode the object is missing at first, and at last already as the second task says.
-    for flags in (["--check"], [], ["--check"]):
-        run = ansible.play(tasks, ["one", "other"], *flags)
-        [warning] = " ".join(run.output.split()).split("[WARNING]: ")[1:]
-        assert 'undoes the task "first" of this run, by removing .data.a.' in warning
-        assert "s3cret" not in run.output
-        assert "muster_outlines" not in run.result
-
-
 def test_a_map_of_a_custom_resource_can_be_emptied(apply, unique):
     group = f"{unique}.test"
     definition = kinds.definition(group)

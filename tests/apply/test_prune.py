@@ -253,10 +253,10 @@ def test_a_loop_that_prunes_its_earlier_items_is_warned_of(ansible, apply):
     task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "prune": "set"}
     task["definition"] = kinds.config_map("{{ item }}")
     run = ansible.play([{"muster.cluster.kube_apply": task, "loop": ["a", "b"]}], ["m1"])
-    assert "/a: pruned, although" in " ".join(run.output.split())
+    assert "/a: pruned, which undoes what this same task applied" in " ".join(run.output.split())
 
 
-def test_two_tasks_of_one_name_are_not_taken_for_a_loop(ansible, apply):
+def test_two_tasks_that_share_a_set_are_warned_of_and_not_taken_for_a_loop(ansible, apply):
     task = {"kubeconfig": apply.kubeconfig, "namespace": apply.namespace, "prune": "set"}
     tasks = [
         {"muster.cluster.kube_apply": {**task, "definition": kinds.config_map(n)}} for n in "ab"
@@ -264,7 +264,8 @@ def test_two_tasks_of_one_name_are_not_taken_for_a_loop(ansible, apply):
     run = ansible.playbook(
         yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}])
     )
-    assert (names(apply), "WARNING" in run.output) == ({"b"}, False)
+    assert names(apply) == {"b"}
+    assert "/a: pruned, which undoes the task " in " ".join(run.output.split())
 
 
 def test_an_object_in_a_new_version_is_the_same_object(apply):

@@ -58,8 +58,7 @@ impl Engine<'_> {
             && let Some(outline) =
                 Outline::of(&item.id, item.verb, &item.manager, &item.desired.value)
         {
-            let is_pruned = item.is_pruned() && change.action == Action::Deleted;
-            self.changes.outline(&item.key, outline.having_removed(&change.removed, is_pruned));
+            self.changes.outline(&item.key, outline.pruned_if(item.is_pruned()));
         }
         self.changes.record(&item.id, change);
     }
