@@ -1,6 +1,6 @@
 //! A drain: check every pod, evict them as their budgets allow, and wait until they have gone.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::budget::guarding;
 use super::explain::{holds, names, still_terminating};
@@ -28,11 +28,8 @@ use crate::cluster::selector::Selector;
 
 /// How often the deadline is asked whether to go on.
 const TICK: Duration = Duration::from_millis(250);
-
-/// Fails if the drain must not go on. It is asked before each eviction, and while pods have to stay.
-pub trait Guard: AsyncFn() -> Result<(), Failure> {}
-
-impl<F: AsyncFn() -> Result<(), Failure>> Guard for F {}
+/// How long a guard's consent is relied on.
+const CONSENT: Duration = Duration::from_millis(500);
 
 /// How far a drain has come. A pause carries it.
 #[derive(Default, Serialize, Deserialize)]
@@ -65,6 +62,8 @@ pub struct Drain<'a> {
     pods: Reflector<'a>,
     /// `None` if they may not be read, and only the server's refusals tell of them.
     budgets: Option<Reflector<'a>>,
+    /// Why the guard has withdrawn its consent.
+    veto: OnceCell<Failure>,
 }
 
 impl<'a> Drain<'a> {
@@ -93,7 +92,7 @@ impl<'a> Drain<'a> {
             }
         };
         let (pods, budgets) = tokio::try_join!(Reflector::list(client, &pods, is_to_go), budgets)?;
-        Ok(Self { client, deadline, rules, job, pods, budgets })
+        Ok(Self { client, deadline, rules, job, pods, budgets, veto: OnceCell::new() })
     }
 
     /// Fails with every pod that may not or cannot be removed. Writes nothing.
@@ -120,7 +119,11 @@ impl<'a> Drain<'a> {
     }
 
     /// Evicts the pods of the cordoned Nodes for as long as `guard` passes, and waits for them to go.
-    pub async fn run(&self, evictions: &Evictions, guard: &impl Guard) -> Result<(), Stop> {
+    pub async fn run(
+        &self,
+        evictions: &Evictions,
+        guard: impl AsyncFn() -> Result<(), Failure>,
+    ) -> Result<(), Stop> {
         if evictions.chosen.borrow().is_none() {
             // A pod may have arrived between the first check and the cordon.
             self.check().await?;
@@ -131,7 +134,16 @@ impl<'a> Drain<'a> {
         if self.job.settings.check_mode {
             return self.predict(evictions).await;
         }
+        guard().await?;
         let news = Notify::new();
+        // It runs beside the evictions, which may hold every turn to send, and cuts none short.
+        let vetoing = async {
+            while self.veto.get().is_none() {
+                sleep(CONSENT).await;
+                guard().await.unwrap_or_else(|failure| drop(self.veto.set(failure)));
+            }
+            std::future::pending().await
+        };
         let budgets = async {
             match &self.budgets {
                 Some(budgets) => budgets.follow(&news).await,
@@ -142,7 +154,8 @@ impl<'a> Drain<'a> {
             biased;
             failure = self.pods.follow(&news) => Err(failure.into()),
             failure = budgets => Err(failure.into()),
-            outcome = self.see_through(evictions, guard, &news) => outcome,
+            never = vetoing => never,
+            outcome = self.see_through(evictions, &news) => outcome,
         }
     }
 
@@ -158,16 +171,11 @@ impl<'a> Drain<'a> {
         Ok(())
     }
 
-    async fn see_through(
-        &self,
-        evictions: &Evictions,
-        guard: &impl Guard,
-        news: &Notify,
-    ) -> Result<(), Stop> {
+    async fn see_through(&self, evictions: &Evictions, news: &Notify) -> Result<(), Stop> {
         let (mut pace, mut liveness) = (Pace::default(), Liveness::default());
         let mut refusals = HashMap::new();
         loop {
-            self.evict_while_due(evictions, guard, &mut pace, &mut refusals).await?;
+            self.evict_while_due(evictions, &mut pace, &mut refusals).await?;
             let pods = self.left(evictions);
             let (staying, leaving): (Vec<_>, Vec<_>) =
                 pods.iter().map(Rc::as_ref).partition(|pod| self.is_staying(pod, evictions));
@@ -203,7 +211,6 @@ impl<'a> Drain<'a> {
     async fn evict_while_due(
         &self,
         evictions: &Evictions,
-        guard: &impl Guard,
         pace: &mut Pace,
         refusals: &mut HashMap<String, Failure>,
     ) -> Result<(), Stop> {
@@ -213,17 +220,14 @@ impl<'a> Drain<'a> {
         // After a refusal only an eviction makes it go on, so that the deadline gets its say.
         let (mut under_way, mut advances) = (FuturesUnordered::new(), true);
         let stop = loop {
+            if let Some(failure) = self.veto.get() {
+                break failure.clone().into();
+            }
             if advances {
                 let pods = self.left(evictions);
                 let staying =
                     pods.iter().map(Rc::as_ref).filter(|pod| self.is_staying(pod, evictions));
-                let staying = Vec::from_iter(staying);
-                if !staying.is_empty()
-                    && let Err(failure) = guard().await
-                {
-                    break failure.into();
-                }
-                let due = pace.ask(&staying, &self.budgets(), Instant::now());
+                let due = pace.ask(&Vec::from_iter(staying), &self.budgets(), Instant::now());
                 under_way
                     .extend((!due.is_empty()).then(|| evict(due.into_iter().cloned().collect())));
             }

@@ -1,7 +1,6 @@
 //! `kube_node`.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
@@ -20,9 +19,6 @@ use crate::client::{CONCURRENCY, Client, Request};
 use crate::cluster::Session;
 use crate::kubeconfig::Options;
 use crate::node::{Drain, Edit, Evictions, Rules, State, Which};
-
-/// How long a drain relies on a cordon that it has seen.
-const CORDON_TRUST: Duration = Duration::from_millis(500);
 
 /// A Node as the task found it.
 #[derive(Serialize, Deserialize)]
@@ -158,15 +154,7 @@ impl Work {
         job.attempt(client, deadline).await?;
         let names = self.unreplaced(client).await?;
         let drain = Drain::survey(job, client, deadline, rules, &names).await?;
-        let seen = Cell::new(None::<Instant>);
-        let is_still_cordoned = async || {
-            if seen.get().is_none_or(|at| at.elapsed() >= CORDON_TRUST) {
-                self.check_cordons(client).await?;
-                seen.set(Some(Instant::now()));
-            }
-            Ok(())
-        };
-        match drain.run(&self.evictions, &is_still_cordoned).await {
+        match drain.run(&self.evictions, async || self.check_cordons(client).await).await {
             outcome if job.settings.check_mode => outcome,
             Ok(()) => Ok(self.check_cordons(client).await?),
             Err(Stop::Failed(failure)) if failure.retry == Retry::Never => {

@@ -112,6 +112,14 @@ def test_a_budget_that_an_unfinished_eviction_has_used_up_is_explained(apply, pa
     assert "after two minutes" in result["fix"]
 
 
+def test_a_full_node_is_emptied(apply, node):
+    """More evictions than may be under way at once, for longer than a cordon is trusted."""
+    apply(*(node.pod(f"p{number}") for number in range(250)), state="created")
+    # Below a request's own limit, at which a stalled drain would start again.
+    result = node(state="drained", timeout=20)
+    assert (result.get("cause"), len(result["evicted"]), node.pods()) == (None, 250, [])
+
+
 def test_an_uncordon_keeps_the_pods_that_are_left(apply, node):
     node.run(node.pod("only"), node.pod("free"))
     node.budget("strict", "only", healthy=1, minAvailable=1)
@@ -125,23 +133,16 @@ def test_an_uncordon_keeps_the_pods_that_are_left(apply, node):
     assert (evicted(result), node.pods()) == (["free"], ["only"])
 
 
-def test_an_uncordon_ends_a_drain_that_is_waiting_for_a_budget(apply, node):
-    node.run(node.pod("only"), node.pod("free"))
-    node.budget("strict", "only", healthy=1, minAvailable=1)
+@pytest.mark.parametrize("awaited", ["a budget", "a termination"])
+def test_an_uncordon_ends_a_drain_that_is_waiting(apply, node, awaited):
+    node.run(node.pod("only", grace=600), node.pod("free"))
+    if awaited == "a budget":
+        node.budget("strict", "only", healthy=1, minAvailable=1)
     with ThreadPoolExecutor() as pool:
         drain = pool.submit(node, state="drained", timeout=120)
         wait_until(lambda: node.pods() == ["only"], "the first eviction")
         apply.kubectl("uncordon", node.name)
         assert "someone uncordoned it" in drain.result()["msg"]
-
-
-def test_an_uncordon_fails_a_drain_that_has_evicted_all(apply, node):
-    node.run(node.pod("slow", grace=600))
-    drain = Slices("kube_node", **node.options(state="drained"))
-    drain.pause()
-    apply.kubectl("uncordon", node.name)
-    apply.kubectl("delete", "pod", "slow", "--force", "--grace-period=0")
-    assert "someone uncordoned it" in drain.finish()["msg"]
 
 
 def test_a_pod_under_two_budgets_is_found_before_the_cordon(node):

@@ -175,7 +175,7 @@ impl Request {
         let names = Vec::from_iter(nodes.iter().map(name));
         let drain = Drain::survey(job, client, deadline, &rules, &names).await?;
         // As with the original, lifting the cordon does not stop it.
-        let outcome = Box::pin(drain.run(evictions, &async || Ok(()))).await;
+        let outcome = Box::pin(drain.run(evictions, async || Ok(()))).await;
         // Waiting for the evicted pods to go is no part of the writing.
         if outcome.is_ok() || evictions.is_complete() {
             checkpoint.finish(DRAIN);
