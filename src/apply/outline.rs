@@ -146,7 +146,7 @@ impl Outlines {
             let earlier = managers.remove(&manager);
             if let Some(earlier) = earlier.as_ref().filter(counts) {
                 let kept = managers.values().map(|other| other.fields.as_str());
-                let lost = earlier.lost(kept.chain([fields.as_str()]), &removed);
+                let lost = earlier.lost(kept.chain([fields.as_str()]), removed);
                 warnings.extend((!lost.is_empty()).then(|| {
                     format!(
                         "{id}: the manifest undoes {}, by removing {}. If each is meant to own a \
@@ -185,8 +185,8 @@ impl Task {
 impl Applied {
     /// The paths that this named and none of the outlines `now` has.
     ///
-    /// If it has written, only those count that the object has lost too, as `gone` shows.
-    fn lost<'a>(&self, now: impl Iterator<Item = &'a str>, gone: &[String]) -> Vec<String> {
+    /// If it has written, the object knows better: they are then those that it has lost, `gone`.
+    fn lost<'a>(&self, now: impl Iterator<Item = &'a str>, gone: Vec<String>) -> Vec<String> {
         let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!({}));
         let before = parse(&self.fields);
         let lost =
@@ -194,14 +194,20 @@ impl Applied {
                 lost.retain(|path| by_another.iter().any(|own| path.starts_with(own)));
                 lost
             });
-        // An item may have another position in the object than in the manifest.
-        let list_or_field = |path: &'_ str| format!("{}.", path.split('[').next().unwrap_or(path));
-        let is_gone = |path: &String| {
-            let path = list_or_field(path);
-            let mut gone = gone.iter().map(|own| list_or_field(own));
-            gone.any(|own| own.starts_with(&path) || path.starts_with(&own))
-        };
-        lost.into_iter().flatten().filter(|path| self.check_mode || is_gone(path)).collect()
+        let lost = lost.unwrap_or_default();
+        if self.check_mode || lost.is_empty() {
+            lost.iter().map(|path| vague(path)).collect()
+        } else {
+            gone
+        }
+    }
+}
+
+/// `path` without a last position, since items with no names and no values all look alike.
+fn vague(path: &str) -> String {
+    match path.strip_suffix(']').and_then(|path| path.rsplit_once('[')) {
+        Some((list, step)) if step.parse::<usize>().is_ok() => format!("an item of {list}"),
+        _ => path.to_owned(),
     }
 }
 
@@ -248,16 +254,13 @@ mod tests {
     }
 
     #[test]
-    fn after_a_write_only_what_the_object_has_lost_counts() {
-        let before =
-            json!({"spec": {"a": true, "ab": true, "list": [{"x": true}], "m": {"k": true}}});
-        let earlier = Applied { task: task(""), check_mode: false, fields: before.to_string() };
-        let lost =
-            |gone: &str| earlier.lost([r#"{"spec":{"list":[]}}"#].into_iter(), &[gone.into()]);
-        assert_eq!(lost(".spec.a"), [".spec.a"]);
-        assert_eq!(lost(".spec.list[3]"), [".spec.list[0]"]);
-        assert_eq!(lost(".spec.m.k"), [".spec.m"]);
-        assert_eq!(lost(".data.a"), [""; 0]);
+    fn only_the_object_tells_which_unnamed_item_is_lost() {
+        let lost = |check_mode| {
+            let fields = r#"{"rules": [true, true]}"#.to_owned();
+            let earlier = Applied { task: task(""), check_mode, fields };
+            earlier.lost([r#"{"rules": [true]}"#].into_iter(), vec![".rules[0]".into()])
+        };
+        assert_eq!([lost(false), lost(true)], [[".rules[0]"], ["an item of .rules"]]);
     }
 
     #[test]
