@@ -187,6 +187,9 @@ impl Applied {
     ///
     /// If it has written, the object knows better: they are then those that it has lost, `gone`.
     fn lost<'a>(&self, now: impl Iterator<Item = &'a str>, gone: Vec<String>) -> Vec<String> {
+        if !self.check_mode && gone.is_empty() {
+            return gone;
+        }
         let parse = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!({}));
         let before = parse(&self.fields);
         let lost =
