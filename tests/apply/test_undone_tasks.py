@@ -3,7 +3,7 @@
 import pytest
 
 from support import kinds
-from support.balancer import rewriting
+from support.gateways import LOSE_THE_ANSWER, haproxy_gateway
 
 UNDONE = 'undoes the task "first" of this run, by removing .data.a.'
 
@@ -52,10 +52,10 @@ def test_a_trial_in_check_mode_does_not_use_it_up(task, ansible):
 
 
 def test_it_survives_a_lost_answer(task, cluster, ansible, tmp_path):
-    rules = "http-request set-var(txn.lose) bool(1) if { method PATCH } !{ urlp(dryRun) -m found }"
-    rules += "\n  http-response deny status 502 if { status 200 } { var(txn.lose) -m bool }"
-    with rewriting(tmp_path, cluster, rules) as url:
-        tasks = [task("first", secret("a"), server=url), task("second", secret("b"), server=url)]
+    rule = f"{LOSE_THE_ANSWER} if {{ method PATCH }} !{{ query -m sub dryRun }}"
+    with haproxy_gateway(tmp_path, cluster, rule) as gateway:
+        via = {"kubeconfig": str(gateway.kubeconfig)}
+        tasks = [task("first", secret("a"), **via), task("second", secret("b"), **via)]
         assert UNDONE in warnings(ansible.play(tasks, ["one"]))[0]
 
 
